@@ -1,0 +1,37 @@
+"""Diameters and ratios. A vertical diameter is the longest column, as in REFUGE's scoring, not the box's height."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fundus_demo.geometry import Outline, Pixels
+from fundus_demo.masks import disc_and_cup
+
+COLUMNS_TRIED = 64
+
+
+class Diameter(NamedTuple):
+    length: float
+    x: float
+    top: float
+    bottom: float
+
+
+def vertical_diameter(outline: Outline) -> Diameter:
+    box = outline.box
+    columns = box.left + (np.arange(COLUMNS_TRIED) + 0.5) * box.width / COLUMNS_TRIED
+    column, y, direction = outline.transposed().crossings(columns)
+    lengths = np.abs(np.bincount(column, y * direction))
+    longest = lengths.argmax()
+    ends = y[column == longest]
+    return Diameter(float(lengths[longest]), float(columns[longest]), float(ends.min()), float(ends.max()))
+
+
+def vcdr(disc: Outline, cup: Outline) -> float:
+    return min(vertical_diameter(cup).length / vertical_diameter(disc).length, 1.0)
+
+
+def mask_vcdr(mask: Pixels) -> float | None:
+    """The vCDR of a mask in whole pixels, or None if it has no cup."""
+    disc, cup = disc_and_cup(mask)
+    return float(cup.sum(axis=0).max() / disc.sum(axis=0).max()) if cup.any() else None

@@ -1,0 +1,1 @@
+"""The three ONNX models, run by onnxruntime."""

@@ -1,0 +1,1 @@
+"""From labelled photographs to the views that the models train on."""

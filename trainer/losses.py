@@ -1,0 +1,53 @@
+"""The Focal-EIoU box loss, and the outline loss that YOLOv8 and the U-Net share."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+EPSILON = 1e-7
+
+
+def focal_eiou(predicted_xyxy: Tensor, true_xyxy: Tensor, gamma: float) -> Tensor:
+    """Formula 3 of the Focal-EIoU YOLOv8 paper, for each pair of boxes."""
+    (start, end), (true_start, true_end) = predicted_xyxy.float().chunk(2, -1), true_xyxy.float().chunk(2, -1)
+    size, true_size = end - start, true_end - true_start
+    shared = (torch.minimum(end, true_end) - torch.maximum(start, true_start)).clamp(min=0).prod(-1)
+    iou = shared / (size.prod(-1) + true_size.prod(-1) - shared + EPSILON)
+    enclosing = (torch.maximum(end, true_end) - torch.minimum(start, true_start)).square() + EPSILON
+    distance = ((start + end - true_start - true_end) / 2).square().sum(-1) / enclosing.sum(-1)
+    sides = ((size - true_size).square() / enclosing).sum(-1)
+    # A gradient through the weight would push overlap down below IoU 1/3, and is infinite at 0.
+    return iou.detach() ** gamma * (1 - iou + distance + sides)
+
+
+def enlarge(logits: Tensor, like: Tensor) -> Tensor:
+    """Bilinear, as when an outline is traced."""
+    return functional.interpolate(logits.float(), like.shape[-2:], mode="bilinear")
+
+
+def dice(predicted: Tensor, true: Tensor) -> Tensor:
+    return (2 * (predicted * true).sum((-2, -1)) + 1) / (predicted.sum((-2, -1)) + true.sum((-2, -1)) + 1)
+
+
+def vcdr(regions: Tensor) -> Tensor:
+    """The longest-column rule on soft (batch, 2, height, width) regions, so that it has a gradient."""
+    disc, cup = regions.sum(-2).amax(-1).unbind(1)
+    return cup / disc.clamp(min=1)
+
+
+def outline_loss(logits: Tensor, regions: Tensor, counted: Tensor, vcdr_weight: float) -> Tensor:
+    """Cross-entropy and Dice over the whole ROI, for the discs and cups that `counted` marks, plus the vCDR's error."""
+    true = regions.float()
+    logits = enlarge(logits, true)
+    predicted = logits.sigmoid()
+    present = counted & regions.flatten(2).any(-1)
+    cross_entropy = functional.binary_cross_entropy_with_logits(logits, true, reduction="none").mean((-2, -1))
+    return (
+        masked_mean(cross_entropy, counted)
+        + masked_mean(1 - dice(predicted, true), present)
+        + vcdr_weight * masked_mean((vcdr(predicted).clamp(max=1) - vcdr(true)).abs(), present.all(1))
+    )
+
+
+def masked_mean(values: Tensor, counted: Tensor) -> Tensor:
+    return (values * counted).sum() / counted.sum().clamp(min=1)

@@ -1,0 +1,1 @@
+"""The three networks in torch, and how each is trained."""

@@ -1,0 +1,88 @@
+"""The disc locator: an SSD on MobileNetV2, with a light feature pyramid so that small discs are seen in context."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import box_convert, box_iou, sigmoid_focal_loss
+
+from trainer.data.loaders import Batch
+from trainer.losses import focal_eiou, masked_mean
+from trainer.models.network import MobileNetV2, Network, convolution
+from trainer.recipes import Recipe
+
+WIDTH = 64
+# The sides of the square default boxes at each stride, as shares of the picture.
+DEFAULT_SIDES = {8: (0.065, 0.11), 16: (0.17, 0.27), 32: (0.45, 0.75)}
+# Each default box predicts a score, four offsets, and which eye this is.
+FIELDS = (1, 4, 1)
+MATCHES_PER_DISC = 7
+BACKGROUND_BELOW_IOU = 0.4
+
+
+def default_boxes_cxcywh(size: int) -> Tensor:
+    return torch.tensor(
+        [
+            ((column + 0.5) * stride / size, (row + 0.5) * stride / size, side, side)
+            for stride, sides in DEFAULT_SIDES.items()
+            for row in range(size // stride)
+            for column in range(size // stride)
+            for side in sides
+        ]
+    )
+
+
+def _separable(kernel: int) -> nn.Sequential:
+    return nn.Sequential(convolution(WIDTH, WIDTH, kernel, groups=WIDTH), convolution(WIDTH, WIDTH, 1))
+
+
+class Locator(Network):
+    outputs = ("confidence", "boxes_xyxy", "left_eye")
+    defaults: Tensor
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.encoder = MobileNetV2(recipe.encoder_weights)
+        self.laterals = nn.ModuleList(convolution(channels, WIDTH, 1) for channels in MobileNetV2.channels[2:])
+        self.heads = nn.ModuleList(
+            nn.Sequential(_separable(3), _separable(3), nn.Conv2d(WIDTH, len(sides) * sum(FIELDS), 1))
+            for sides in DEFAULT_SIDES.values()
+        )
+        self.register_buffer("defaults", default_boxes_cxcywh(recipe.locator.size), persistent=False)
+
+    def predict(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each default box: the logit of a disc, its box in shares of the picture, and the logit of a left eye."""
+        levels = [lateral(level) for lateral, level in zip(self.laterals, self.encoder(pixels)[2:], strict=True)]
+        for finer in (1, 0):
+            levels[finer] = levels[finer] + functional.interpolate(levels[finer + 1], scale_factor=2.0)
+        maps = [head(level).permute(0, 2, 3, 1) for head, level in zip(self.heads, levels, strict=True)]
+        rows = torch.cat([values.reshape(pixels.shape[0], -1, sum(FIELDS)) for values in maps], dim=1)
+        score, offsets, eye = rows.float().split(list(FIELDS), dim=-1)
+        centre = self.defaults[:, :2] + 0.2 * offsets[..., :2] * self.defaults[:, 2:]
+        half = self.defaults[:, 2:] * (0.2 * offsets[..., 2:]).exp() / 2
+        # Nearly every default box is background, so scores start low.
+        return score[..., 0] - 4, torch.cat([centre - half, centre + half], dim=-1), eye[..., 0]
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        score, boxes, eye = self.predict(pixels)
+        return score.sigmoid(), boxes, eye.sigmoid()
+
+    def loss(self, batch: Batch) -> Tensor:
+        score, boxes, eye = self.predict(batch["pixels"])
+        disc = batch["boxes_xyxy"][:, 0]
+        overlap = box_iou(disc, box_convert(self.defaults, "cxcywh", "xyxy"))
+        # Default boxes that lie inside the disc, or around it, tie on overlap: prefer the central ones.
+        off_centre = (box_convert(disc, "xyxy", "cxcywh")[:, None, :2] - self.defaults[:, :2]).norm(dim=-1)
+        nearest = (overlap - 0.1 * off_centre).topk(MATCHES_PER_DISC).indices
+        matched = torch.zeros_like(score, dtype=torch.bool).scatter(1, nearest, True) & batch["present"][:, :1]
+        counted = matched | (overlap < BACKGROUND_BELOW_IOU)
+        score_loss = (sigmoid_focal_loss(score, matched.float(), alpha=-1) * counted).sum() / matched.sum().clamp(min=1)
+        box_loss = masked_mean(focal_eiou(boxes, disc[:, None], gamma=0), matched)
+        left_eye = batch["left_eye"][:, None].expand_as(eye)
+        eye_loss = functional.binary_cross_entropy_with_logits(eye, left_eye.nan_to_num(), reduction="none")
+        return score_loss + 2 * box_loss + 0.2 * masked_mean(eye_loss, matched & ~left_eye.isnan())
+
+    def scores(self, batch: Batch) -> dict[str, Tensor]:
+        confidence, boxes, _ = self(batch["pixels"])
+        best = boxes[torch.arange(len(boxes)), confidence.argmax(1)]
+        iou = box_iou(best, batch["boxes_xyxy"][:, 0]).diagonal()
+        return {"box_iou": iou, "found": (iou >= 0.5).float()}

@@ -1,0 +1,64 @@
+"""What the three networks have in common."""
+
+from typing import ClassVar
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from trainer import losses
+from trainer.data.loaders import Batch
+
+
+class Network(nn.Module):
+    """Takes standardised uint8 pixels as (batch, height, width, 3), and gives what its ONNX file gives."""
+
+    outputs: ClassVar[tuple[str, ...]]
+
+    def loss(self, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def scores(self, batch: Batch) -> dict[str, Tensor]:
+        """Validation figures for each view, NaN where it has no label."""
+        raise NotImplementedError
+
+
+class SegmentationNetwork(Network):
+    """Its first output holds logits for the disc and the cup."""
+
+    def scores(self, batch: Batch) -> dict[str, Tensor]:
+        true = batch["regions"].float()
+        predicted = (losses.enlarge(self(batch["pixels"])[0], true) > 0).float()
+        disc_dice, cup_dice = losses.dice(predicted, true).unbind(1)
+        error = (losses.vcdr(predicted) - losses.vcdr(true)).abs()
+        has_cup = batch["present"][:, 1]
+        return {
+            "disc_dice": disc_dice,
+            "cup_dice": cup_dice.where(has_cup, torch.nan),
+            "vcdr_error": error.where(has_cup, torch.nan),
+        }
+
+
+def unit_range(pixels: Tensor) -> Tensor:
+    return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+class MobileNetV2(nn.Module):
+    """Features at strides 2 to 32."""
+
+    channels = (16, 24, 32, 96, 320)
+
+    def __init__(self, weights: str) -> None:
+        super().__init__()
+        self.body = timm.create_model(weights or "mobilenetv2_100", pretrained=bool(weights), features_only=True)
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        return self.body((unit_range(pixels) - 0.5) * 6)
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )

@@ -1,0 +1,140 @@
+"""Fine-tunes ultralytics' YOLOv8-seg by subclassing its trainer. The model stays stock, so `YOLO(path)` opens it."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+import ultralytics
+from torch import Tensor
+from torch.utils.data import DataLoader
+from torchvision.ops import box_convert
+from ultralytics.models.yolo.segment import SegmentationTrainer
+from ultralytics.nn.modules import Segment
+from ultralytics.nn.tasks import SegmentationModel, load_checkpoint
+
+from fundus_demo.errors import FundusError
+from trainer.data import loaders, views
+from trainer.models.network import SegmentationNetwork, unit_range
+from trainer.models.yolo_loss import DiscCupCriterion
+from trainer.run import Run
+
+CLASSES = {0: "disc", 1: "cup"}
+# Anchors vote on a mask with this power of their confidence, so that near-ties do not make it jump.
+VOTE_POWER = 8
+
+
+class YoloNetwork(SegmentationNetwork):
+    """An ROI holds one disc and one cup, so there is no suppression, and no box cuts the masks."""
+
+    outputs = ("logits", "confidence")
+
+    def __init__(self, model: SegmentationModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        raw = self.model(unit_range(pixels))[1]
+        confidence = raw["scores"].sigmoid()
+        votes = (VOTE_POWER * (confidence + 1e-6).log()).softmax(-1)
+        coefficients = votes @ raw["mask_coefficient"].transpose(1, 2)
+        logits = (coefficients @ raw["proto"].flatten(2)).reshape(-1, len(CLASSES), *raw["proto"].shape[2:])
+        return logits, confidence.amax(-1)
+
+
+class FocalEIoUTrainer(SegmentationTrainer):
+    """Ultralytics' loop, optimiser and checkpoints, with our views, criterion and validation."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        schedule = run.recipe.yolo
+        last = last_checkpoint(run)
+        threads = torch.get_num_threads()
+        super().__init__(
+            overrides={
+                "model": str(run.init or run.recipe.yolo_architecture),
+                "resume": str(last) if last.exists() else False,
+                "save_dir": str(run.folder),
+                "device": str(run.device),
+                "seed": run.recipe.seed,
+                "imgsz": schedule.size,
+                "epochs": schedule.epochs,
+                "batch": schedule.batch,
+                "nbs": schedule.batch,
+                "optimizer": "AdamW",
+                "lr0": schedule.learning_rate,
+                "weight_decay": schedule.weight_decay,
+                "momentum": 0.9,
+                "cos_lr": True,
+                "warmup_epochs": 0.04 * schedule.epochs,
+                "warmup_bias_lr": 0.0,
+                # Plain `amp=True` downloads a model to check itself against.
+                "amp": "bf16" if run.mixed_precision else False,
+                "deterministic": False,
+                "close_mosaic": 0,
+                "patience": 0,
+                "plots": False,
+            }
+        )
+        torch.set_num_threads(threads)  # ultralytics leaves a core idle
+        self.validation = loaders.validation_batches(run.samples.validation, views.plain_roi, schedule.size, run.recipe)
+        self.loader, self.numbers = loaders.training_loader(
+            loaders.RandomViews(run.samples.train, views.random_roi, run.recipe, schedule), run.workers
+        )
+        self.add_callback("on_train_epoch_start", lambda _: setattr(self.numbers, "epoch", self.epoch))
+
+    def get_dataset(self) -> dict[str, Any]:
+        return {"train": "", "val": "", "names": CLASSES, "nc": len(CLASSES), "channels": 3}
+
+    def get_dataloader(self, *_: Any, **__: Any) -> DataLoader[loaders.Batch]:
+        # Ultralytics asks for a validation loader too, but `validate` below does not use it.
+        return self.loader
+
+    def set_model_attributes(self) -> None:
+        super().set_model_attributes()
+        self.model.criterion = DiscCupCriterion(self.model, self.run.recipe)
+
+    def preprocess_batch(self, batch: loaders.Batch) -> loaders.Batch:
+        view, kind = batch["present"].nonzero(as_tuple=True)
+        boxes = box_convert(batch["boxes_xyxy"][view, kind].clamp(0, 1), "xyxy", "cxcywh")
+        batch = loaders.to_device({**batch, "batch_idx": view, "cls": kind, "bboxes": boxes}, self.device)
+        return {**batch, "img": unit_range(batch["pixels"])}
+
+    def validate(self) -> tuple[dict[str, float], float]:
+        self.run.report(YoloNetwork(self.ema.ema), self.validation, self.epoch, float(sum(self.tloss.values())))
+        return {}, 0.0
+
+    def final_eval(self) -> None:
+        """The last averaged weights are kept, not the epoch with the best mAP."""
+
+
+def last_checkpoint(run: Run) -> Path:
+    return run.folder / "weights" / "last.pt"
+
+
+def fit_yolo(run: Run) -> SegmentationModel:
+    """Train to the end of the schedule, from the run's last checkpoint if it has one."""
+    last = last_checkpoint(run)
+    if not last.exists() or load_checkpoint(last)[1]["epoch"] + 1 < run.recipe.yolo.epochs:
+        FocalEIoUTrainer(run).train()
+    return load_yolo(last)
+
+
+def load_yolo(path: Path) -> SegmentationModel:
+    try:
+        model = load_checkpoint(path)[0]
+    except Exception as error:  # a pickle can fail in any way
+        raise FundusError(f"Cannot load {path.name} safely as a YOLOv8-seg checkpoint: {error}") from error
+    if not isinstance(model, SegmentationModel) or type(model.model[-1]) is not Segment:
+        raise FundusError(f"{path.name} is not a YOLOv8-seg checkpoint.")
+    return model
+
+
+def save_yolo(trained: SegmentationModel, size: int, path: Path) -> None:
+    """Weights alone, in a new model: ultralytics' own checkpoints hold local paths and the git origin."""
+    architecture = {key: value for key, value in deepcopy(trained.yaml).items() if key != "yaml_file"}
+    model = SegmentationModel(architecture, verbose=False)
+    model.load_state_dict(trained.state_dict())
+    model.names = CLASSES
+    arguments = {"task": "segment", "imgsz": size}
+    torch.save({"model": model.half(), "train_args": arguments, "version": ultralytics.__version__}, path)
