@@ -54,9 +54,7 @@ class Box(NamedTuple):
 
     def overhang(self, frame: "Box") -> float:
         """How far this box reaches out of `frame`; zero or less when it is inside."""
-        return max(
-            frame.left - self.left, frame.top - self.top, self.right - frame.right, self.bottom - frame.bottom
-        )
+        return max(frame.left - self.left, frame.top - self.top, self.right - frame.right, self.bottom - frame.bottom)
 
     def from_grid(self, width: int, height: int) -> Floats:
         """The 2x3 affine map from a width x height grid onto this box."""

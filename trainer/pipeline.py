@@ -9,12 +9,18 @@ from typing import Any
 
 import torch
 
+from fundus_demo import Analyzer
 from fundus_demo.errors import FundusError
-from fundus_demo.release import ModelName, Release, checksum
+from fundus_demo.release import Config, ModelName, Release, checksum
+from trainer.card import score_tables
 from trainer.data.samples import Samples, load_samples
-from trainer.models.catalogue import CHECKPOINTS, train_network
+from trainer.data.sources import load_splits
+from trainer.export import export_onnx
+from trainer.metrics import held_out, score_split
+from trainer.models.catalogue import CHECKPOINTS, open_network, train_network
 from trainer.models.yolo import load_yolo
 from trainer.recipes import Recipe
+from trainer.recording import record_scores
 from trainer.run import Run
 
 RUN_FOLDER = "run"
@@ -51,10 +57,24 @@ def train(
             train_network(name, Run(samples, recipe, work / name, starts.get(name), chosen, workers), finished)
             finished.replace(out / CHECKPOINTS[name])
     if not only:
-        from trainer.releasing import write_release
-
-        write_release(out, recipe, record, sources)
+        release = export_release(out, recipe, record)
+        analyzer = Analyzer(release, threads=1)
+        validation = filter(None, (load_splits(source).get("validation") for source in sources))
+        unseen = filter(None, (held_out(split, release) for split in validation))
+        scores = {str(split): score_split(analyzer, split) for split in unseen}
+        record_scores(release, scores)
+        print(score_tables(scores) if scores else "There is no validation split, so the release is not scored.")
         print(f"Wrote the release. Use it with: fundus-demo analyze PHOTO --model {out}")
+
+
+def export_release(out: Path, recipe: Recipe, record: dict[str, Any]) -> Release:
+    """Add an ONNX file for each checkpoint in `out`."""
+    sizes = {name: getattr(recipe, name).size for name in CHECKPOINTS}
+    sha256: dict[str, str] = {}
+    for name, checkpoint in CHECKPOINTS.items():
+        export_onnx(open_network(name, out / checkpoint, recipe), sizes[name], out / f"{name}.onnx")
+        sha256 |= {file: checksum((out / file).read_bytes()) for file in (f"{name}.onnx", checkpoint)}
+    return Release(out, Config(input_sizes=sizes, roi_diameters=recipe.roi_diameters, sha256=sha256, training=record))
 
 
 def _choose_device(name: str | None) -> torch.device:

@@ -24,8 +24,8 @@ def trace(logits: Floats, box: Box) -> Outline | None:
     alone = np.where(labels == patch, logits, -np.abs(logits)).astype(np.float32)
     step = (stats[patch, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max() + 2) / STEPS_PER_RAY
     probes = centroids[patch] + RAYS[:, None] * (np.arange(STEPS_PER_RAY) * step)[:, None]
-    along = cv2.remap(alone, probes.astype(np.float32), None, cv2.INTER_LINEAR, borderValue=-10.0)  # type: ignore[call-overload]
-    radii = np.fft.irfft(np.fft.rfft(_last_zero_crossings(along) * step) * SMOOTHING).clip(min=step / 2)
+    along = cv2.remap(alone, probes.astype(np.float32), None, cv2.INTER_LINEAR, borderValue=-10.0)
+    radii = np.fft.irfft(np.fft.rfft(_last_zero_crossings(along.astype(float)) * step) * SMOOTHING).clip(min=step / 2)
     outline = Outline(centroids[patch] + 0.5 + RAYS * radii[:, None])
     return outline.mapped(box.from_grid(logits.shape[1], logits.shape[0]))
 

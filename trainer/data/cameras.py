@@ -55,8 +55,8 @@ def _blur(picture: cv2.typing.MatLike, rng: Generator) -> cv2.typing.MatLike:
 
 
 def _noise(picture: cv2.typing.MatLike, rng: Generator) -> cv2.typing.MatLike:
-    grain = (rng.random(picture.shape, np.float32) - 0.5) * np.float32(rng.uniform(2, 12))
-    return cv2.add(picture, grain, dtype=cv2.CV_8U)
+    grain = (rng.random(picture.shape, dtype=np.float32) - 0.5) * rng.uniform(2, 12)
+    return cv2.add(picture, np.asarray(grain), dtype=cv2.CV_8U)
 
 
 def _compress(picture: cv2.typing.MatLike, rng: Generator) -> cv2.typing.MatLike:

@@ -19,7 +19,7 @@ def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float) -> tu
     after = before + change * (margin - before if change > 0 else before)
 
     rows, columns = disc.window(*pixels.shape[:2])
-    places = np.stack(np.mgrid[rows, columns][::-1], axis=-1) + 0.5
+    places = np.moveaxis(np.mgrid[rows, columns][::-1], 0, -1) + 0.5
     if not places.size:
         return pixels, cup
     angle, distance = polar(places, centre)
@@ -28,5 +28,5 @@ def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float) -> tu
     share = np.minimum(distance / after[ray], (margin[ray] - distance) / (margin - after)[ray]).clip(min=0)
     sources = places - 0.5 + (places - centre) * (share * (before - after)[ray] / (distance + 1e-6))[..., None]
     warped = pixels.copy()
-    warped[rows, columns] = cv2.remap(pixels, sources.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    warped[rows, columns] = cv2.remap(pixels, sources.astype(np.float32), None, cv2.INTER_LINEAR)
     return warped, Outline(centre + directions(ANGLES) * after[:, None])

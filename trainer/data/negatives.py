@@ -13,11 +13,26 @@ from fundus_demo.images import read_image
 from trainer.data.samples import Sample
 
 # scikit-image ships these. Its cat, rocket, text and cell are left out, so that tests have unseen ones.
-EVERYDAY_PICTURES = (
-    "astronaut.png brick.png camera.png chessboard_RGB.png clock_motion.png coffee.png coins.png color.png "
-    "grass.png gravel.png horse.png hubble_deep_field.jpg ihc.png logo.png moon.png motorcycle_left.png "
-    "page.png phantom.png"
-).split()
+EVERYDAY_PICTURES = [
+    "astronaut.png",
+    "brick.png",
+    "camera.png",
+    "chessboard_RGB.png",
+    "clock_motion.png",
+    "coffee.png",
+    "coins.png",
+    "color.png",
+    "grass.png",
+    "gravel.png",
+    "horse.png",
+    "hubble_deep_field.jpg",
+    "ihc.png",
+    "logo.png",
+    "moon.png",
+    "motorcycle_left.png",
+    "page.png",
+    "phantom.png",
+]
 FUNDUS_TINT = np.array([[1.0], [0.55], [0.3]]) * np.full((3, 3), 1 / 3)
 
 
@@ -29,7 +44,9 @@ def negative(sample: Sample, size: int, rng: Generator) -> Pixels:
     if rng.random() < 0.3:
         picture = np.asarray(cv2.transform(picture, FUNDUS_TINT), np.uint8)
     if rng.random() < 0.25:
-        field = cv2.circle(np.zeros_like(picture), (size // 2, size // 2), int(size * rng.uniform(0.4, 0.6)), (1, 1, 1), -1)
+        field = cv2.circle(
+            np.zeros_like(picture), (size // 2, size // 2), int(size * rng.uniform(0.4, 0.6)), (1, 1, 1), -1
+        )
         picture = np.asarray(picture * field, np.uint8)
     return picture
 

@@ -46,7 +46,7 @@ def fit(
     checkpoint = run.folder / "last.pt"
     if checkpoint.exists():
         for name, state in torch.load(checkpoint, run.device, weights_only=True).items():
-            parts[name].load_state_dict(state)  # type: ignore[attr-defined]
+            parts[name].load_state_dict(state)
 
     views = loaders.RandomViews(run.samples.train, random_view, run.recipe, schedule)
     loader, numbers = loaders.training_loader(views, run.workers)
@@ -68,7 +68,7 @@ def fit(
             raise FundusError(f"The loss of {run.folder.name} is no longer finite; lower its learning_rate.")
         # Renamed into place, so that an interruption cannot leave half a checkpoint.
         partial = checkpoint.with_suffix(".partial")
-        torch.save({name: part.state_dict() for name, part in parts.items()}, partial)  # type: ignore[attr-defined]
+        torch.save({name: part.state_dict() for name, part in parts.items()}, partial)
         partial.replace(checkpoint)
         run.report(average.module, validation, epoch, total.item() / len(loader))
     return average.module

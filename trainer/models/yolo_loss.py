@@ -19,7 +19,7 @@ class FocalEIoULoss(BboxLoss):
         super().__init__(reg_max)
         self.gamma = gamma
 
-    def forward(self, *arguments: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def forward(self, *arguments: Tensor) -> tuple[Tensor, Tensor]:
         _, predicted, _, true, scores, scores_sum, assigned, *_ = arguments
         _, distribution_loss = super().forward(*arguments)
         each = losses.focal_eiou(predicted, true, self.gamma)

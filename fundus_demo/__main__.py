@@ -1,0 +1,3 @@
+from fundus_demo.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""The one pipeline behind the page, the command line and every published score."""
+
+import os
+from typing import Self, get_args
+
+from fundus_demo import quality, roi
+from fundus_demo.analysis import Analysis
+from fundus_demo.geometry import Box, Pixels, frame_of
+from fundus_demo.images import ImageSource, read_image
+from fundus_demo.models.locator import locate
+from fundus_demo.models.segmenter import segment
+from fundus_demo.models.session import Session
+from fundus_demo.release import Release
+from fundus_demo.roi import RoiMode
+from fundus_demo.segmentation import Segmentation, combine
+
+# The models are small, and gain nothing from more threads than this.
+MAX_THREADS = 4
+# An ROI that overlaps less with the one that its own outline calls for is cropped again.
+WELL_FRAMED_IOU = 0.7
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Analyzer:
+    """Several threads may share one analyzer; give it `threads=1` then."""
+
+    def __init__(self, release: Release, *, roi: RoiMode = "detector", threads: int | None = None) -> None:
+        if roi not in get_args(RoiMode):
+            raise ValueError(f"roi is {roi!r}; expected one of {', '.join(get_args(RoiMode))}")
+        self.release, self.roi = release, roi
+        threads = threads or min(usable_cores(), MAX_THREADS)
+        self._locator = Session(release, "locator", threads)
+        self._yolo = Session(release, "yolo", threads)
+        self._unet = Session(release, "unet", threads)
+
+    @classmethod
+    def from_pretrained(
+        cls, source: str | os.PathLike[str] | None = None, *, roi: RoiMode = "detector", threads: int | None = None
+    ) -> Self:
+        """Open a release folder, or the bundled release."""
+        return cls(Release.open(source), roi=roi, threads=threads)
+
+    def analyze(self, image: ImageSource) -> Analysis:
+        """Measure a path, bytes, a PIL image or an RGB array. Raises ImageError if it cannot be read."""
+        pixels = read_image(image)
+        frame, (height, width) = frame_of(pixels), pixels.shape[:2]
+        # The locator runs in every mode: only it has learnt what is not a disc.
+        discs = locate(self._locator, pixels)
+        if reason := quality.why_not_outline(discs):
+            return Analysis.declined(reason, height, width)
+        disc = discs[0]
+
+        window = {"detector": self._around(disc.box), "fixed": roi.fixed_window(frame), "none": frame}[self.roi]
+        if self.roi == "fixed" and window.overlap(disc.box) < disc.box.area / 2:
+            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
+        looked_at = Box.square(window.centre, window.longer_side)
+        combined, yolo, unet = self._outline(pixels, looked_at)
+        if combined.disc and (better := self._around(combined.disc.box)).iou(looked_at) < WELL_FRAMED_IOU:
+            combined, yolo, unet = self._outline(pixels, better)
+            window = better if self.roi == "detector" else window
+
+        if self.roi == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
+            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
+        if reason := quality.why_not_measure(combined, disc.box, frame):
+            return Analysis.declined(reason, height, width, disc)
+        doubt = quality.why_review(yolo, unet)
+        return Analysis("review" if doubt else "ok", doubt, combined, yolo, unet, disc, window)
+
+    def _around(self, disc: Box) -> Box:
+        return roi.around(disc, self.release.config.roi_diameters)
+
+    def _outline(self, pixels: Pixels, box: Box) -> tuple[Segmentation, Segmentation, Segmentation]:
+        yolo, unet = segment(self._yolo, pixels, box), segment(self._unet, pixels, box)
+        return combine(yolo, unet), yolo, unet

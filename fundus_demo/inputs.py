@@ -1,0 +1,75 @@
+"""From the paths that a user gave to photographs with names that do not collide."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fundus_demo.errors import FundusError
+
+RESULTS, MASKS, OVERLAYS = "results.csv", "masks", "overlays"
+# Formats that cannot be read are listed too, so that they get an error row instead of being passed over.
+SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|heic|avif)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Photograph:
+    path: Path
+    name: str
+
+
+def find_photographs(paths: list[Path]) -> list[Photograph]:
+    """Named by the path below the folder given, or a file's own name."""
+    depths: dict[Path, int] = {}
+    for given in paths:
+        root = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would rename a link
+        if not root.exists():
+            raise FundusError(f"{given} does not exist.")
+        for path in _below(root) if root.is_dir() else [root]:
+            depths.setdefault(path, max(len(path.parts) - len(root.parts), 1))
+    if not depths:
+        raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.")
+    return [Photograph(path, name) for path, name in _unique_names(depths).items()]
+
+
+def _below(root: Path) -> Iterator[Path]:
+    visited = set()
+    for folder, children, files in os.walk(root, onerror=_raise, followlinks=True):
+        real = Path(folder).resolve()
+        if real in visited:
+            children.clear()
+            continue
+        visited.add(real)
+        earlier_outputs = {MASKS, OVERLAYS} if RESULTS in files else set()
+        children[:] = sorted(filter(_is_visible, set(children) - earlier_outputs))
+        yield from (Path(folder, name) for name in sorted(filter(_is_visible, files)) if _is_picture(name))
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _is_picture(name: str) -> bool:
+    return bool(SUFFIXES.fullmatch(Path(name).suffix))
+
+
+def _unique_names(depths: dict[Path, int]) -> dict[Path, str]:
+    """Names that collide take one more parent folder each, until they differ."""
+    while True:
+        names = {path: "/".join(path.parts[1:][-depth:]) for path, depth in depths.items()}
+        # Letter case does not tell names apart on every disk that results may be written to.
+        folders = Counter(name for name, _ in {(name.casefold(), path.parent) for path, name in names.items()})
+        colliding = [path for path, name in names.items() if folders[name.casefold()] > 1]
+        if not colliding:
+            return names
+        growing = [path for path in colliding if depths[path] < len(path.parts) - 1]
+        if not growing:
+            raise FundusError(f"Two inputs would both be named {names[colliding[0]]}; analyse them separately.")
+        for path in growing:
+            depths[path] += 1

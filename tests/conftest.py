@@ -1,0 +1,94 @@
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import trainer  # noqa: F401 - sets the libraries' switches before a test imports one of them
+from fundus_demo import Analyzer
+from fundus_demo.geometry import Outline, directions
+from fundus_demo.images import read_image
+
+ROOT = Path(__file__).parents[1]
+
+
+def skip_outside_ci(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        skip_outside_ci("needs the labelled photographs in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or shutil.which("chromium-browser") or skip_outside_ci("needs chromium on PATH")
+
+
+@pytest.fixture(scope="session")
+def analyzer():
+    return Analyzer.from_pretrained()
+
+
+@pytest.fixture(scope="session")
+def example():
+    return ROOT / "fundus_demo" / "ui" / "example.jpg"
+
+
+@pytest.fixture(scope="session")
+def pixels(example):
+    return read_image(example)
+
+
+@pytest.fixture(scope="session")
+def reading(analyzer, example):
+    return analyzer.analyze(example)
+
+
+@pytest.fixture(scope="session")
+def ellipse():
+    def make(x, y, half_width, half_height, degrees=0):
+        (cos, sin) = directions(np.radians(degrees))
+        upright = Outline(directions(np.linspace(0, 2 * np.pi, 128, endpoint=False)) * [half_width, half_height])
+        return upright.mapped(np.array([[cos, -sin, x], [sin, cos, y]]))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Runs a command that serves the page, and gives its address."""
+
+    @contextmanager
+    def serve(command, cwd, **environment):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
+        process = subprocess.Popen(command, cwd=cwd, env={**os.environ, "GRADIO_SERVER_PORT": str(port), **environment})
+        try:
+            for _ in range(600):
+                assert process.poll() is None, "the server stopped"
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+            process.wait(30)
+
+    return serve

@@ -1,0 +1,153 @@
+import json
+import shutil
+from importlib.resources import files
+
+import cv2
+import numpy as np
+import pytest
+
+from fundus_demo import Analyzer, ReleaseError, Segmentation, quality, roi
+from fundus_demo import analyzer as pipeline
+from fundus_demo.analysis import COLUMNS
+from fundus_demo.geometry import Box
+from fundus_demo.release import BUNDLED, FORMAT_VERSION
+
+
+def window(pixels, box):
+    left, top, right, bottom = map(round, box)
+    return pixels[top:bottom, left:right]
+
+
+def assert_declined(analysis, reason):
+    assert analysis.status == "declined"
+    assert reason in analysis.reason
+    assert {name for name, value in analysis.to_dict().items() if value is not None} == {"status", "reason", "eye"}
+
+
+def test_the_example_reads_as_a_normal_left_eye(reading, pixels):
+    assert (reading.status, reading.reason, reading.eye) == ("ok", None, "left")
+    for model in reading.segmentations.values():
+        assert 0.2 < model.vcdr < 0.6
+        assert model.disc.centre == pytest.approx([225, 640], abs=25)
+        assert model.mask().shape == pixels.shape[:2]
+        assert set(np.unique(model.mask())) == {0, 128, 255}
+    assert min(reading.yolo.disc_confidence, reading.yolo.cup_confidence) > 0.5
+
+
+def test_the_row_has_the_documented_columns(reading):
+    row = json.loads(json.dumps(reading.to_dict()))
+    assert COLUMNS[:8] == ("status", "reason", "eye", "vcdr", "vcdr_low", "vcdr_high", "vcdr_yolo", "vcdr_unet")
+    assert row["vcdr"] == pytest.approx(row["cup_diameter_px"] / row["disc_diameter_px"], abs=1e-3)
+
+
+def test_outlines_have_no_corners_and_no_flat_sides(reading):
+    for model in reading.segmentations.values():
+        for outline in (model.disc, model.cup):
+            edges = (np.roll(outline.points, -1, axis=0) - outline.points) @ [1, 1j]
+            turns = np.angle(np.roll(edges, -1) / edges, deg=True)
+            assert np.abs(turns).max() < 8, "a circle turns 2.8 degrees a point"
+            assert np.convolve(turns, np.ones(16), "valid").min() > 15, "and 45 in an eighth of its length"
+
+
+def test_the_other_eye_reads_the_same(analyzer, pixels, reading):
+    mirrored = analyzer.analyze(pixels[:, ::-1])
+    assert mirrored.eye == "right"
+    assert mirrored.vcdr == pytest.approx(reading.vcdr, abs=0.03)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.2, 0.45, 0.7, 0.9])
+def test_the_disc_is_found_at_any_framing(analyzer, pixels, reading, share):
+    disc = reading.combined.disc.box
+    height = round(disc.longer_side / share)
+    centre = np.maximum(disc.centre, [height / 2, 0])
+    framed = analyzer.analyze(roi.crop(pixels, Box.square(centre, height), height, height))
+    assert framed.vcdr == pytest.approx(reading.vcdr, abs=0.05)
+    assert framed.combined.disc.box.height == pytest.approx(disc.height, rel=0.06)
+
+
+@pytest.mark.parametrize("name", ["chelsea.png", "rocket.jpg", "text.png", "cell.png", "microaneurysms.png"])
+def test_a_picture_that_training_never_saw_has_no_disc(analyzer, name):
+    assert_declined(analyzer.analyze((files("skimage") / "data" / name).read_bytes()), "No optic disc")
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (500, 500)])
+def test_blank_and_noisy_pictures_have_no_disc(analyzer, shape):
+    for highest in (1, 256):
+        noise = np.random.default_rng(0).integers(0, highest, (*shape, 3), np.uint8)
+        assert_declined(analyzer.analyze(noise), "No optic disc")
+
+
+def test_what_cannot_be_measured_gets_no_number(analyzer, pixels, reading):
+    disc = reading.combined.disc.box
+    assert_declined(analyzer.analyze(pixels[:, 500:]), "No optic disc")
+    assert_declined(analyzer.analyze(pixels[round(disc.top + disc.height / 5) :]), "cut by the edge")
+    assert_declined(analyzer.analyze(np.hstack([pixels[:, ::-1], pixels])), "More than one")
+    assert_declined(analyzer.analyze(cv2.resize(pixels, (100, 100), interpolation=cv2.INTER_AREA)), "too small")
+
+
+def test_the_fixed_window_measures_only_a_disc_wholly_inside_it(pixels, reading):
+    fixed = Analyzer.from_pretrained(roi="fixed")
+    inside = fixed.analyze(pixels)
+    assert inside.roi == pytest.approx((0, 0.25 * 1411, 0.5 * 1411, 0.65 * 1411))
+    assert inside.vcdr == pytest.approx(reading.vcdr, abs=0.02)
+    assert_declined(fixed.analyze(pixels[:, ::-1]), "fixed window")
+    # The window's lower edge now crosses the disc near its foot.
+    disc = reading.combined.disc.box
+    assert_declined(fixed.analyze(pixels[: round((disc.bottom - disc.height / 10) / 0.65)]), "fixed window")
+
+
+def test_with_no_roi_the_whole_picture_is_used(pixels, reading):
+    close = window(pixels, roi.around(reading.combined.disc.box, 1.6))
+    analysis = Analyzer.from_pretrained(roi="none").analyze(close)
+    assert analysis.roi == (0, 0, close.shape[1], close.shape[0])
+    assert analysis.vcdr == pytest.approx(reading.vcdr, abs=0.02)
+
+
+def test_an_unknown_roi_names_the_good_ones():
+    with pytest.raises(ValueError, match=r"'auto'.*detector, fixed, none"):
+        Analyzer.from_pretrained(roi="auto")
+
+
+def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, reading, monkeypatch):
+    cupless = Segmentation(1411, 1411, reading.yolo.disc)
+    monkeypatch.setattr(pipeline, "segment", lambda session, *_: cupless if session is analyzer._yolo else reading.unet)
+    row = analyzer.analyze(pixels).to_dict()
+    assert (row["status"], row["reason"], row["vcdr_yolo"]) == ("review", "YOLOv8 found no cup.", None)
+    assert row["vcdr"] == pytest.approx(reading.unet.vcdr, abs=0.02)
+    monkeypatch.setattr(pipeline, "segment", lambda *_: cupless)
+    assert_declined(analyzer.analyze(pixels), "Neither model found a cup")
+
+
+@pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 22, None), (40, 26, "vCDRs differ"), (30, 15, "margin")])
+def test_disagreement_is_marked_for_review(ellipse, disc, cup, doubt):
+    first, second = (
+        Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))
+        for radii in ((40, 20), (disc, cup))
+    )
+    reason = quality.why_review(first, second)
+    assert reason is None if doubt is None else doubt in reason
+
+
+def test_every_native_photograph_gets_a_reading(analyzer, data):
+    readings = {path.name: analyzer.analyze(path).vcdr for path in (data / "native").iterdir()}
+    assert len(readings) == 12
+    assert None not in readings.values(), readings
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("unet.onnx", b"x", "unet.onnx does not match its checksum"),
+        ("yolo.onnx", None, "no readable yolo.onnx"),
+        ("config.json", None, "not a release folder"),
+        ("config.json", b"[]", "damaged"),
+        ("config.json", json.dumps({"format_version": FORMAT_VERSION + 1}).encode(), "newer fundus-demo"),
+    ],
+)
+def test_a_bad_release_is_an_error_not_a_fallback(tmp_path, file, content, message):
+    folder = shutil.copytree(BUNDLED, tmp_path / "release")
+    (folder / file).unlink()
+    if content:
+        (folder / file).write_bytes(content)
+    with pytest.raises(ReleaseError, match=message):
+        Analyzer.from_pretrained(folder)
