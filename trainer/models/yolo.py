@@ -134,7 +134,8 @@ def save_yolo(trained: SegmentationModel, size: int, path: Path) -> None:
     """Weights alone, in a new model: ultralytics' own checkpoints hold local paths and the git origin."""
     architecture = {key: value for key, value in deepcopy(trained.yaml).items() if key != "yaml_file"}
     model = SegmentationModel(architecture, verbose=False)
-    model.load_state_dict(trained.state_dict())
+    # The layers themselves, because a head fine-tuned from COCO is wider than its architecture file says.
+    model.model = deepcopy(trained.model)
     model.names = CLASSES
     arguments = {"task": "segment", "imgsz": size}
     torch.save({"model": model.half(), "train_args": arguments, "version": ultralytics.__version__}, path)
