@@ -64,7 +64,7 @@ class Analyzer:
 
         if self.roi == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
             return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
-        if reason := quality.why_not_measure(combined, disc.box, frame):
+        if reason := quality.why_not_measure(combined, yolo, unet, disc, frame):
             return Analysis.declined(reason, height, width, disc)
         doubt = quality.why_review(yolo, unet)
         return Analysis("review" if doubt else "ok", doubt, combined, yolo, unet, disc, window)

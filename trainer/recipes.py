@@ -1,7 +1,5 @@
 """Recipes: everything that decides what a training run produces."""
 
-from typing import Any
-
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 from fundus_demo.errors import FundusError
@@ -40,14 +38,23 @@ class Recipe(Settings):
     train_on_validation_ids: str = r"V0(0\d\d|1\d\d|200)"
 
 
-def _all_three(**schedule: Any) -> dict[str, Any]:
-    return {name: Schedule(size=size, **schedule) for name, size in (("locator", 192), ("unet", 160), ("yolo", 160))}
+def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
+    return recipe.model_copy(
+        update={name: value.model_copy(update=schedule) for name, value in recipe if isinstance(value, Schedule)}
+    )
 
 
+_DEFAULT = Recipe(
+    locator=Schedule(size=192, epochs=12, steps_per_epoch=300, batch=12, learning_rate=1e-3),
+    unet=Schedule(size=160, epochs=12, steps_per_epoch=350, batch=8, learning_rate=1.2e-3),
+    yolo=Schedule(size=160, epochs=24, steps_per_epoch=350, batch=8, learning_rate=2e-3),
+)
 RECIPES = {
-    "default": Recipe(**_all_three(epochs=20, steps_per_epoch=500, batch=32, learning_rate=2e-3)),
-    "quick": Recipe(**_all_three(epochs=10, steps_per_epoch=40, batch=8, learning_rate=2e-4)),
-    "smoke": Recipe(**_all_three(epochs=2, steps_per_epoch=2, batch=4, learning_rate=1e-5), encoder_weights=""),
+    "default": _DEFAULT,
+    "fine-tune": _shortened(_DEFAULT, epochs=6, steps_per_epoch=40, batch=8, learning_rate=2e-4),
+    "smoke": _shortened(_DEFAULT, epochs=2, steps_per_epoch=2, batch=4, learning_rate=1e-5).model_copy(
+        update={"encoder_weights": ""}
+    ),
 }
 
 

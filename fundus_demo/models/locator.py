@@ -10,7 +10,7 @@ from fundus_demo.models.session import Session
 
 Eye = Literal["left", "right", "unknown"]
 
-MIN_CONFIDENCE = 0.35
+MIN_CONFIDENCE = 0.55
 # Default boxes less confident than this share of the best one have no vote.
 MIN_VOTE = 0.6
 MIN_EYE_CONFIDENCE = 0.95
