@@ -18,6 +18,7 @@ from fundus_demo.segmentation import Segmentation, combine
 MAX_THREADS = 4
 # An ROI that overlaps less with the one that its own outline calls for is cropped again.
 WELL_FRAMED_IOU = 0.7
+MAX_RECROPS = 2
 
 
 def usable_cores() -> int:
@@ -56,22 +57,25 @@ class Analyzer:
         window = {"detector": self._around(disc.box), "fixed": roi.fixed_window(frame), "none": frame}[self.roi]
         if self.roi == "fixed" and window.overlap(disc.box) < disc.box.area / 2:
             return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
-        looked_at = Box.square(window.centre, window.longer_side)
-        combined, yolo, unet = self._outline(pixels, looked_at)
-        if combined.disc and (better := self._around(combined.disc.box)).iou(looked_at) < WELL_FRAMED_IOU:
-            combined, yolo, unet = self._outline(pixels, better)
-            window = better if self.roi == "detector" else window
+        combined, yolo, unet, looked_at = self._outline(pixels, Box.square(window.centre, window.longer_side))
 
         if self.roi == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
             return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
         if reason := quality.why_not_measure(combined, yolo, unet, disc, frame):
             return Analysis.declined(reason, height, width, disc)
+        shown = looked_at if self.roi == "detector" else window
         doubt = quality.why_review(yolo, unet)
-        return Analysis("review" if doubt else "ok", doubt, combined, yolo, unet, disc, window)
+        return Analysis("review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown)
 
     def _around(self, disc: Box) -> Box:
         return roi.around(disc, self.release.config.roi_diameters)
 
-    def _outline(self, pixels: Pixels, box: Box) -> tuple[Segmentation, Segmentation, Segmentation]:
+    def _outline(
+        self, pixels: Pixels, box: Box, recrops: int = MAX_RECROPS
+    ) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
+        """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""
         yolo, unet = segment(self._yolo, pixels, box), segment(self._unet, pixels, box)
-        return combine(yolo, unet), yolo, unet
+        combined = combine(yolo, unet)
+        if recrops and combined.disc and (better := self._around(combined.disc.box)).iou(box) < WELL_FRAMED_IOU:
+            return self._outline(pixels, better, recrops - 1)
+        return combined, yolo, unet, box

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fundus_demo.geometry import Outline, Pixels
-from fundus_demo.masks import disc_and_cup
+from fundus_demo.geometry import Outline, Region
 
 COLUMNS_TRIED = 64
 
@@ -31,7 +30,6 @@ def vcdr(disc: Outline, cup: Outline) -> float:
     return min(vertical_diameter(cup).length / vertical_diameter(disc).length, 1.0)
 
 
-def mask_vcdr(mask: Pixels) -> float | None:
-    """The vCDR of a mask in whole pixels, or None if it has no cup."""
-    disc, cup = disc_and_cup(mask)
+def pixel_vcdr(disc: Region, cup: Region) -> float | None:
+    """The vCDR in whole pixels, or None if there is no cup."""
     return float(cup.sum(axis=0).max() / disc.sum(axis=0).max()) if cup.any() else None

@@ -6,7 +6,7 @@ from jinja2 import Environment, StrictUndefined
 
 from fundus_demo.quality import MODEL_TITLES
 from fundus_demo.release import Config
-from trainer.metrics import Scores
+from trainer.metrics import COUNTS, Scores
 
 TITLES = {"combined": "Combined", **MODEL_TITLES}
 # Keyed by the source's folder name.
@@ -19,21 +19,27 @@ CREDITS = {
 
 
 def score_tables(metrics: dict[str, Scores]) -> str:
-    """Markdown, for the card and for the terminal."""
-    lines = ["| Data | Model | Disc Dice | Cup Dice | vCDR error | vCDR bias |", "|---|---|---|---|---|---|"]
+    """Markdown, for the card and for the terminal. Each row names its pictures' height, on which scores depend."""
+    accuracy = ["| Data | Model | Disc Dice | Cup Dice | vCDR error | vCDR bias |", "|---|---|---|---|---|---|"]
+    counts = ["| Data | Photographs | Disc located | Declined | Marked for review |", "|---|---|---|---|---|"]
     for name, scores in metrics.items():
+        data = f"{name}, {scores.median_height_px} px"
+        counts.append(f"| {data} | {' | '.join(str(getattr(scores, count)) for count in COUNTS)} |")
         for model, figures in scores.models.items():
             cells = ("" if value is None else f"{value:.3f}" for value in figures.model_dump().values())
-            lines.append(f"| {name} | {TITLES[model]} | {' | '.join(cells)} |")
-    lines += ["", "| Data | Photographs | Disc located | Declined | Marked for review |", "|---|---|---|---|---|"]
-    lines += [f"| {name} | {s.photographs} | {s.located} | {s.declined} | {s.review} |" for name, s in metrics.items()]
-    return "\n".join(lines)
+            accuracy.append(f"| {data} | {TITLES[model]} | {' | '.join(cells)} |")
+    return "\n".join([*accuracy, "", *counts])
+
+
+def trained_on(config: Config) -> list[str]:
+    """Every source that shaped a release's weights."""
+    return sorted({*config.training["photographs"], *config.training["inherited_sources"]})
 
 
 def render_card(config: Config, metrics: dict[str, Scores]) -> str:
     template = (files("trainer") / "card.md.jinja").read_text(encoding="utf-8")
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    sources = {*config.training["photographs"], *(name.split("/")[0] for name in metrics)}
+    sources = {*trained_on(config), *(name.split("/")[0] for name in metrics)}
     return environment.from_string(template).render(
         **config.training,
         titles={"locator": "Locator", **MODEL_TITLES},

@@ -29,24 +29,13 @@ def dice(predicted: Tensor, true: Tensor) -> Tensor:
     return (2 * (predicted * true).sum((-2, -1)) + 1) / (predicted.sum((-2, -1)) + true.sum((-2, -1)) + 1)
 
 
-def vcdr(regions: Tensor) -> Tensor:
-    """The longest-column rule on soft (batch, 2, height, width) regions, so that it has a gradient."""
-    disc, cup = regions.sum(-2).amax(-1).unbind(1)
-    return cup / disc.clamp(min=1)
-
-
-def outline_loss(logits: Tensor, regions: Tensor, counted: Tensor, vcdr_weight: float) -> Tensor:
-    """Cross-entropy and Dice over the whole ROI, for the discs and cups that `counted` marks, plus the vCDR's error."""
+def outline_loss(logits: Tensor, regions: Tensor, counted: Tensor) -> Tensor:
+    """Cross-entropy and Dice over the whole ROI, for the discs and cups that `counted` marks."""
     true = regions.float()
     logits = enlarge(logits, true)
-    predicted = logits.sigmoid()
     present = counted & regions.flatten(2).any(-1)
     cross_entropy = functional.binary_cross_entropy_with_logits(logits, true, reduction="none").mean((-2, -1))
-    return (
-        masked_mean(cross_entropy, counted)
-        + masked_mean(1 - dice(predicted, true), present)
-        + vcdr_weight * masked_mean((vcdr(predicted).clamp(max=1) - vcdr(true)).abs(), present.all(1))
-    )
+    return masked_mean(cross_entropy, counted) + masked_mean(1 - dice(logits.sigmoid(), true), present)
 
 
 def masked_mean(values: Tensor, counted: Tensor) -> Tensor:

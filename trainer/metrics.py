@@ -1,7 +1,7 @@
 """Scores of a release on labelled photographs, end to end through Analyzer."""
 
 from collections.abc import Iterable
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import TYPE_CHECKING
 
 import cv2
@@ -13,7 +13,7 @@ from fundus_demo import Analysis, Analyzer
 from fundus_demo.analyzer import usable_cores
 from fundus_demo.geometry import Box, Pixels, Region
 from fundus_demo.masks import disc_and_cup
-from fundus_demo.measures import mask_vcdr
+from fundus_demo.measures import pixel_vcdr
 from fundus_demo.parallel import map_in_order
 from fundus_demo.release import Release
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from trainer.data.sources import Labelled, Split
 
 FOUND_IOU = 0.5
+COUNTS = ("photographs", "located", "declined", "review")
 
 
 class ModelScores(BaseModel):
@@ -36,6 +37,7 @@ class Scores(BaseModel):
     """Of one photograph, or the means over several."""
 
     photographs: int
+    median_height_px: int
     declined: int
     review: int
     located: int
@@ -49,7 +51,7 @@ def dice(predicted: Region, true: Region) -> float:
 def score_photograph(analysis: Analysis, mask: Pixels) -> Scores:
     """A missing outline scores Dice 0, and a missing reading counts as 0."""
     disc, cup = disc_and_cup(mask)
-    true_vcdr = mask_vcdr(mask)
+    true_vcdr = pixel_vcdr(disc, cup)
     models = {}
     for name, segmentation in analysis.segmentations.items():
         found_disc, found_cup = disc_and_cup(segmentation.mask())
@@ -62,6 +64,7 @@ def score_photograph(analysis: Analysis, mask: Pixels) -> Scores:
     iou = analysis.detection.box.iou(Box(left, top, left + width, top + height)) if analysis.detection else 0
     return Scores(
         photographs=1,
+        median_height_px=len(mask),
         declined=int(analysis.status == "declined"),
         review=int(analysis.status == "review"),
         located=int(iou >= FOUND_IOU),
@@ -70,12 +73,13 @@ def score_photograph(analysis: Analysis, mask: Pixels) -> Scores:
 
 
 def summarise(each: list[Scores]) -> Scores:
-    counts = {name: sum(getattr(one, name) for one in each) for name in Scores.model_fields if name != "models"}
+    counts = {name: sum(getattr(one, name) for one in each) for name in COUNTS}
+    height = median_low(one.median_height_px for one in each)
     models = {
         model: {name: _mean(getattr(one.models[model], name) for one in each) for name in ModelScores.model_fields}
         for model in each[0].models
     }
-    return Scores.model_validate({**counts, "models": models})
+    return Scores.model_validate({**counts, "median_height_px": height, "models": models})
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

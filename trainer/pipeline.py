@@ -12,7 +12,7 @@ import torch
 from fundus_demo import Analyzer
 from fundus_demo.errors import FundusError
 from fundus_demo.release import Config, ModelName, Release, checksum
-from trainer.card import score_tables
+from trainer.card import score_tables, trained_on
 from trainer.data.samples import Samples, load_samples
 from trainer.data.sources import load_splits
 from trainer.export import export_onnx
@@ -46,9 +46,9 @@ def train(
     chosen = _choose_device(device)
     if workers is None:
         workers = min(8, os.cpu_count() or 1) if chosen.type == "cuda" else 0
-    starts = _starting_checkpoints(init)
+    starts, inherited_sources = _starting_point(init)
     samples = load_samples(sources, recipe)
-    record = _record(samples, recipe, starts)
+    record = {**_record(samples, recipe, starts), "inherited_sources": inherited_sources}
     _keep_or_compare(record, work / "settings.json")
 
     for name in [only] if only else CHECKPOINTS:
@@ -85,16 +85,17 @@ def _choose_device(name: str | None) -> torch.device:
     return torch.device(wanted)
 
 
-def _starting_checkpoints(init: str | None) -> dict[ModelName, Path]:
+def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], list[str]]:
+    """The checkpoints to start from, and the sources that they are known to have been trained on."""
     if init is None:
-        return {}
+        return {}, []
     if init.endswith(".pt"):
         # Ultralytics fetches its own checkpoints, such as yolov8n-seg.pt, by name.
-        return {"yolo": Path(load_yolo(Path(init)).pt_path)}
+        return {"yolo": Path(load_yolo(Path(init)).pt_path)}, []
     release = Release.open(init)
     for file in CHECKPOINTS.values():
         release.read(file)
-    return {name: release.folder / file for name, file in CHECKPOINTS.items()}
+    return {name: release.folder / file for name, file in CHECKPOINTS.items()}, trained_on(release.config)
 
 
 def _record(samples: Samples, recipe: Recipe, starts: dict[ModelName, Path]) -> dict[str, Any]:

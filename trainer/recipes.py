@@ -24,16 +24,15 @@ class Recipe(Settings):
     locator: Schedule
     unet: Schedule
     yolo: Schedule
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     # timm's name for the MobileNetV2 weights that the U-Net and the locator start from; empty for random ones.
     encoder_weights: str = "mobilenetv2_100.ra_in1k"
     yolo_architecture: str = "yolov8n-seg.yaml"
     # The ROI's side, and the YR-Adapter's step, in disc diameters.
-    roi_diameters: float = Field(1.6, gt=1)
+    roi_diameters: float = Field(default=1.6, gt=1)
     polygon_step: PositiveFloat = 0.02
     focal_eiou_gamma: NonNegativeFloat = 0.5
-    vcdr_loss_weight: NonNegativeFloat = 0.0
-    cup_resize_chance: float = Field(0.3, ge=0, le=1)
+    cup_resize_chance: float = Field(default=0.3, ge=0, le=1)
     # REFUGE's train split is all one camera, so V0001-V0200 of its validation split train too.
     train_on_validation_ids: str = r"V0(0\d\d|1\d\d|200)"
 

@@ -5,7 +5,7 @@ from skimage.measure import points_in_poly
 from fundus_demo import Segmentation, roi
 from fundus_demo.geometry import Box, Outline
 from fundus_demo.masks import CUP, OUTSIDE, RIM, disc_and_cup, paint
-from fundus_demo.measures import mask_vcdr, vcdr, vertical_diameter
+from fundus_demo.measures import pixel_vcdr, vcdr, vertical_diameter
 from fundus_demo.models.tracing import trace
 from fundus_demo.segmentation import combine
 
@@ -49,7 +49,7 @@ def test_vcdr_agrees_with_the_mask_and_survives_mirroring_and_stretching(ellipse
     rng = np.random.default_rng(seed)
     disc = ellipse(300, 300, *rng.uniform(200, 280, 2), rng.uniform(0, 180))
     cup = ellipse(*rng.uniform(290, 310, 2), *rng.uniform(40, 180, 2), rng.uniform(0, 180))
-    assert vcdr(disc, cup) == pytest.approx(mask_vcdr(paint(disc, cup, 600, 600)), abs=0.004)
+    assert vcdr(disc, cup) == pytest.approx(pixel_vcdr(*disc_and_cup(paint(disc, cup, 600, 600))), abs=0.004)
     change = np.array([[-rng.uniform(0.2, 5), 0, 17], [0, rng.uniform(0.2, 5), -3]])
     assert vcdr(disc.mapped(change), cup.mapped(change)) == pytest.approx(vcdr(disc, cup))
 

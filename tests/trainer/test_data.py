@@ -6,7 +6,7 @@ from fundus_demo import FundusError
 from fundus_demo.geometry import frame_of, polar
 from fundus_demo.images import write_image
 from fundus_demo.masks import disc_and_cup, paint
-from fundus_demo.measures import mask_vcdr
+from fundus_demo.measures import pixel_vcdr
 from trainer.data import loaders, views
 from trainer.data.cups import resize_cup
 from trainer.data.polygons import mask_to_polygons
@@ -23,8 +23,9 @@ def test_refuge_masks_survive_the_trip_through_polygons(data):
     assert len(split) == 321
     for labelled in split:
         back = paint(*mask_to_polygons(labelled.mask, RECIPE.polygon_step), *labelled.mask.shape)
-        assert min(map(dice, disc_and_cup(back), disc_and_cup(labelled.mask))) > 0.99, labelled.id
-        assert mask_vcdr(back) == pytest.approx(mask_vcdr(labelled.mask), abs=0.005), labelled.id
+        after, before = disc_and_cup(back), disc_and_cup(labelled.mask)
+        assert min(map(dice, after, before)) > 0.99, labelled.id
+        assert pixel_vcdr(*after) == pytest.approx(pixel_vcdr(*before), abs=0.005), labelled.id
 
 
 @pytest.mark.parametrize("radius", [40, 160, 400])

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from trainer.losses import focal_eiou, outline_loss, vcdr
+from trainer.losses import focal_eiou, outline_loss
 
 
 @pytest.mark.parametrize(
@@ -34,12 +34,6 @@ def test_an_unlabelled_cup_is_not_taught_as_absent():
     regions = torch.zeros(1, 2, 8, 8, dtype=torch.bool)
     regions[0, 0, 2:6, 2:6] = True
     logits = torch.zeros(1, 2, 8, 8, requires_grad=True)
-    outline_loss(logits, regions, torch.tensor([[True, False]]), vcdr_weight=1).backward()
+    outline_loss(logits, regions, torch.tensor([[True, False]])).backward()
     assert logits.grad[0, 0].ne(0).all(), "the disc is taught everywhere, outside its box too"
     assert logits.grad[0, 1].eq(0).all()
-
-
-def test_the_soft_vcdr_counts_the_longest_column():
-    regions = torch.zeros(1, 2, 10, 10)
-    regions[0, 0, 1:9, 2:8] = regions[0, 1, 2:4, 3] = regions[0, 1, 4:7, 4] = 1
-    assert vcdr(regions).item() == 3 / 8

@@ -28,7 +28,7 @@ def test_evaluate_prints_and_records_scores(tmp_path, make_dataset, capsys):
     with pytest.raises(SystemExit, match="no test split; give --split validation"):
         evaluate.main(arguments)
     evaluate.main([*arguments, "--split", "validation", "--mirror", "--record"])
-    assert "| clinic/validation, mirrored | 3 | 3 | 0 |" in capsys.readouterr().out
+    assert "| clinic/validation, mirrored, 470 px | 3 | 3 | 0 |" in capsys.readouterr().out
     recorded = json.loads(Release.open(release).read("metrics.json"))
     assert recorded["clinic/validation, mirrored"]["models"]["combined"]["disc_dice"] > 0.85
     assert "refuge/test" in recorded

@@ -61,12 +61,19 @@ def test_the_release_that_comes_out_analyses_a_photograph(release, example, read
     assert analysis.detection.box != reading.detection.box
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_training_on_cuda(run, tmp_path, example, reading):
+    run(tmp_path, "--init", "bundled", "--device", "cuda")
+    assert Analyzer.from_pretrained(tmp_path).analyze(example).vcdr == pytest.approx(reading.vcdr, abs=0.1)
+
+
 def test_its_card_holds_its_own_data_and_scores(release):
     card = (release / "README.md").read_text()
     dice = json.loads((release / "metrics.json").read_text())["clinic/validation"]["models"]["unet"]["disc_dice"]
-    assert f"| clinic/validation | U-Net | {dice:.3f} |" in card
+    assert f"| clinic/validation, 470 px | U-Net | {dice:.3f} |" in card
     assert "| clinic | 4 |" in card
     assert "refuge/test" not in card
+    assert "For academic research only" in card, "the terms of the weights that it started from still hold"
 
 
 @pytest.mark.parametrize("which", ["bundled", "trained"])

@@ -6,6 +6,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from fundus_demo.measures import pixel_vcdr
 from trainer import losses
 from trainer.data.loaders import Batch
 
@@ -30,13 +31,17 @@ class SegmentationNetwork(Network):
         true = batch["regions"].float()
         predicted = (losses.enlarge(self(batch["pixels"])[0], true) > 0).float()
         disc_dice, cup_dice = losses.dice(predicted, true).unbind(1)
-        error = (losses.vcdr(predicted) - losses.vcdr(true)).abs()
+        error = (_vcdrs(predicted) - _vcdrs(true)).abs().to(true.device)
         has_cup = batch["present"][:, 1]
         return {
             "disc_dice": disc_dice,
             "cup_dice": cup_dice.where(has_cup, torch.nan),
             "vcdr_error": error.where(has_cup, torch.nan),
         }
+
+
+def _vcdrs(batch: Tensor) -> Tensor:
+    return torch.tensor([pixel_vcdr(disc, cup & disc) or 0.0 for disc, cup in batch.bool().cpu().numpy()])
 
 
 def unit_range(pixels: Tensor) -> Tensor:

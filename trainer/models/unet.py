@@ -17,7 +17,6 @@ class UNet(SegmentationNetwork):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.vcdr_loss_weight = recipe.vcdr_loss_weight
         self.encoder = MobileNetV2(recipe.encoder_weights)
         deepest, *skips = reversed(MobileNetV2.channels)
         self.decoder = nn.ModuleList(
@@ -33,4 +32,4 @@ class UNet(SegmentationNetwork):
         return (self.head(features),)
 
     def loss(self, batch: Batch) -> Tensor:
-        return outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"], self.vcdr_loss_weight)
+        return outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"])

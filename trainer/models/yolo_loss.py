@@ -30,7 +30,6 @@ class DiscCupCriterion(v8DetectionLoss):
     def __init__(self, model: nn.Module, recipe: Recipe) -> None:
         super().__init__(model)
         self.bbox_loss = FocalEIoULoss(self.reg_max, recipe.focal_eiou_gamma).to(self.device)
-        self.vcdr_loss_weight = recipe.vcdr_loss_weight
 
     def loss(self, preds: dict[str, Tensor], batch: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:
         # An unlabelled cup is not an absent one: it costs nothing to find it.
@@ -43,5 +42,5 @@ class DiscCupCriterion(v8DetectionLoss):
         drawn = (owns * (1 + torch.rand(owns.shape, device=self.device))).argmax(-1)
         coefficients = preds["mask_coefficient"].transpose(1, 2).take_along_dim(drawn[..., None], dim=1)
         logits = torch.einsum("bck,bkhw->bchw", coefficients, preds["proto"])
-        mask_loss = MASK_GAIN * losses.outline_loss(logits, batch["regions"], owns.any(-1), self.vcdr_loss_weight)
+        mask_loss = MASK_GAIN * losses.outline_loss(logits, batch["regions"], owns.any(-1))
         return torch.cat([detection_losses, mask_loss[None]]) * len(logits), {**items, "seg_loss": mask_loss.detach()}
