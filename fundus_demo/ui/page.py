@@ -41,14 +41,14 @@ def build_page(analyzer: Analyzer) -> gr.Blocks:
             with gr.Column():
                 photograph = _picture("photograph", "Photograph and ROI", height=360)
         captions, close_ups = {}, {}
-        with gr.Column(visible="hidden") as results:
+        with gr.Column(visible=False) as results:
             with gr.Row():
                 for name, title in MODEL_TITLES.items():
                     with gr.Column():
                         captions[name] = gr.HTML(elem_id=f"{name}-caption")
                         close_ups[name] = _picture(name, f"{title} outlines")
             masks = gr.File(label="Masks: 0 cup, 128 rim, 255 outside", interactive=False, elem_id="masks")
-        blank = {results: gr.Column(visible="hidden"), headline: text.PROMPT}
+        blank = {results: gr.Column(visible=False), headline: text.PROMPT}
         blank |= dict.fromkeys([photograph, masks, *captions.values(), *close_ups.values()])
 
         def show(path: str | None) -> dict[Any, Any]:
