@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from fundus_demo.geometry import Box, Outline
+import numpy as np
+
+from fundus_demo.geometry import Box, Outline, Pixels
 from fundus_demo.measures import vertical_diameter
 from fundus_demo.models.locator import Detection, Eye
 from fundus_demo.segmentation import Segmentation
@@ -25,8 +27,8 @@ class Analysis:
     roi: Box | None = None
 
     @classmethod
-    def declined(cls, reason: str, height: int, width: int, detection: Detection | None = None) -> Self:
-        nothing = Segmentation(height, width)
+    def declined(cls, reason: str, pixels: Pixels, detection: Detection | None = None) -> Self:
+        nothing = Segmentation(pixels.shape[0], pixels.shape[1])
         return cls("declined", reason, nothing, nothing, nothing, detection)
 
     @property
@@ -70,4 +72,4 @@ def _height(outline: Outline | None) -> float | None:
     return vertical_diameter(outline).length if outline else None
 
 
-COLUMNS = tuple(Analysis.declined("", 0, 0).to_dict())
+COLUMNS = tuple(Analysis.declined("", np.zeros((0, 0), np.uint8)).to_dict())

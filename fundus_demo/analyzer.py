@@ -1,13 +1,14 @@
 """The one pipeline behind the page, the command line and every published score."""
 
 import os
+from dataclasses import replace
 from typing import Self, get_args
 
 from fundus_demo import quality, roi
 from fundus_demo.analysis import Analysis
 from fundus_demo.geometry import Box, Pixels, frame_of
 from fundus_demo.images import ImageSource, read_image
-from fundus_demo.models.locator import locate
+from fundus_demo.models.locator import Detection, locate
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
 from fundus_demo.release import Release
@@ -19,6 +20,7 @@ MAX_THREADS = 4
 # An ROI that overlaps less with the one that its own outline calls for is cropped again.
 WELL_FRAMED_IOU = 0.7
 MAX_RECROPS = 2
+MAX_CANDIDATES = 3
 
 
 def usable_cores() -> int:
@@ -47,24 +49,35 @@ class Analyzer:
     def analyze(self, image: ImageSource) -> Analysis:
         """Measure a path, bytes, a PIL image or an RGB array. Raises ImageError if it cannot be read."""
         pixels = read_image(image)
-        frame, (height, width) = frame_of(pixels), pixels.shape[:2]
         # The locator runs in every mode: only it has learnt what is not a disc.
-        discs = locate(self._locator, pixels)
-        if reason := quality.why_not_outline(discs):
-            return Analysis.declined(reason, height, width)
-        disc = discs[0]
+        candidates = locate(self._locator, pixels)
+        if not candidates:
+            return Analysis.declined(quality.NO_DISC, pixels)
+        best, *others = candidates[:MAX_CANDIDATES]
+        # A lesion or a reflection can fool the locator, so a second disc has to be measurable to count.
+        rival = next((other for other in others if self._measure(pixels, other, "detector").vcdr is not None), None)
+        if rival and rival.confidence >= quality.SECOND_DISC_SHARE * best.confidence:
+            return Analysis.declined(quality.SEVERAL_DISCS, pixels, best)
+        analysis = self._measure(pixels, best, self.roi)
+        if rival and analysis.status == "ok":
+            return replace(analysis, status="review", reason=quality.LOOK_ALIKE)
+        return analysis
 
-        window = {"detector": self._around(disc.box), "fixed": roi.fixed_window(frame), "none": frame}[self.roi]
-        if self.roi == "fixed" and window.overlap(disc.box) < disc.box.area / 2:
-            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
+    def _measure(self, pixels: Pixels, disc: Detection, mode: RoiMode) -> Analysis:
+        frame = frame_of(pixels)
+        window = {"detector": self._around(disc.box), "fixed": roi.fixed_window(frame), "none": frame}[mode]
+        if disc.box.longer_side < quality.MIN_DISC_PIXELS:
+            return Analysis.declined(quality.TOO_SMALL, pixels, disc)
+        if mode == "fixed" and window.overlap(disc.box) < disc.box.area / 2:
+            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
+
         combined, yolo, unet, looked_at = self._outline(pixels, Box.square(window.centre, window.longer_side))
-
-        if self.roi == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
-            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, height, width, disc)
+        if mode == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
+            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
         if reason := quality.why_not_measure(combined, yolo, unet, disc, frame):
-            return Analysis.declined(reason, height, width, disc)
-        shown = looked_at if self.roi == "detector" else window
-        doubt = quality.why_review(yolo, unet)
+            return Analysis.declined(reason, pixels, disc)
+        doubt = quality.why_review(yolo, unet, disc)
+        shown = looked_at if mode == "detector" else window
         return Analysis("review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown)
 
     def _around(self, disc: Box) -> Box:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from importlib.resources import files
 
 import cv2
@@ -119,13 +120,31 @@ def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, r
 
 
 @pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 22, None), (40, 26, "vCDRs differ"), (30, 15, "margin")])
-def test_disagreement_is_marked_for_review(ellipse, disc, cup, doubt):
+def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, doubt):
     first, second = (
         Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))
         for radii in ((40, 20), (disc, cup))
     )
-    reason = quality.why_review(first, second)
+    reason = quality.why_review(first, second, reading.detection)
     assert reason is None if doubt is None else doubt in reason
+
+
+@pytest.mark.parametrize(
+    ("confidences", "second_is_a_disc", "status"),
+    [
+        ((0.9, 0.85), True, "declined"),
+        ((0.9, 0.6), True, "review"),
+        ((0.9, 0.75), False, "ok"),
+        ((0.7, 0.6), False, "review"),
+    ],
+)
+def test_the_locators_findings_are_checked(
+    analyzer, pixels, reading, monkeypatch, confidences, second_is_a_disc, status
+):
+    boxes = reading.detection.box, reading.detection.box if second_is_a_disc else Box(900, 500, 1100, 700)
+    found = [replace(reading.detection, box=box, confidence=c) for box, c in zip(boxes, confidences, strict=True)]
+    monkeypatch.setattr(pipeline, "locate", lambda *_: found)
+    assert analyzer.analyze(pixels).status == status
 
 
 def test_every_native_photograph_gets_a_reading(analyzer, data):

@@ -15,7 +15,7 @@ from trainer.recording import ScoresByName
 
 def test_a_declined_photograph_counts_against_the_release(ellipse):
     truth = Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150, 50, 50))
-    perfect, declined = Analysis("ok", None, truth, truth, truth), Analysis.declined("why", 300, 300)
+    perfect, declined = Analysis("ok", None, truth, truth, truth), Analysis.declined("why", truth.mask())
     scores = summarise([score_photograph(analysis, truth.mask()) for analysis in (perfect, declined)])
     assert (scores.photographs, scores.declined) == (2, 1)
     expected = {"disc_dice": 0.5, "cup_dice": 0.5, "vcdr_error": 0.25, "vcdr_bias": -0.25}

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import ultralytics
+from PIL import Image
 from torch import Tensor
 from torch.utils.data import DataLoader
 from torchvision.ops import box_convert
@@ -18,6 +19,9 @@ from trainer.data import loaders, views
 from trainer.models.network import SegmentationNetwork, unit_range
 from trainer.models.yolo_loss import DiscCupCriterion
 from trainer.run import Run
+
+# Ultralytics replaces it with one that answers any unreadable file by importing a HEIC plug-in.
+Image.open = ultralytics.utils.patches._image_open
 
 CLASSES = {0: "disc", 1: "cup"}
 # Anchors vote on a mask with this power of their confidence, so that near-ties do not make it jump.
