@@ -7,6 +7,7 @@ from fundus_demo.geometry import Box, Floats, Outline, directions
 
 RAYS = directions(np.linspace(0, 2 * np.pi, 128, endpoint=False))
 STEPS_PER_RAY = 64
+UNIT_PROBES = (RAYS[:, None] * np.arange(STEPS_PER_RAY)[:, None]).astype(np.float32)
 # Keeps the shape of a tilted or notched disc, and drops the ripple that the model's grid leaves.
 SMOOTHING = np.exp(-((np.arange(len(RAYS) // 2 + 1) / 9) ** 4))
 # Smaller patches are specks, not cups.
@@ -23,8 +24,8 @@ def trace(logits: Floats, box: Box) -> Outline | None:
         return None
     alone = np.where(labels == patch, logits, -np.abs(logits)).astype(np.float32)
     step = (stats[patch, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max() + 2) / STEPS_PER_RAY
-    probes = centroids[patch] + RAYS[:, None] * (np.arange(STEPS_PER_RAY) * step)[:, None]
-    along = cv2.remap(alone, probes.astype(np.float32), None, cv2.INTER_LINEAR, borderValue=-10.0)
+    probes = cv2.transform(UNIT_PROBES, np.column_stack([np.eye(2) * step, centroids[patch]]))
+    along = cv2.remap(alone, probes, None, cv2.INTER_LINEAR, borderValue=-10.0)
     radii = np.fft.irfft(np.fft.rfft(_last_zero_crossings(along.astype(float)) * step) * SMOOTHING).clip(min=step / 2)
     outline = Outline(centroids[patch] + 0.5 + RAYS * radii[:, None])
     return outline.mapped(box.from_grid(logits.shape[1], logits.shape[0]))
