@@ -76,7 +76,7 @@ class Analyzer:
             return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
         if reason := quality.why_not_measure(combined, yolo, unet, disc, frame):
             return Analysis.declined(reason, pixels, disc)
-        doubt = quality.why_review(yolo, unet, disc)
+        doubt = quality.why_review(pixels, yolo, unet, disc)
         shown = looked_at if mode == "detector" else window
         return Analysis("review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown)
 

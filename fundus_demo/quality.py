@@ -1,6 +1,8 @@
 """When a photograph is declined, and when its reading needs a second look."""
 
-from fundus_demo.geometry import Box
+import numpy as np
+
+from fundus_demo.geometry import Box, Pixels
 from fundus_demo.models.locator import Detection
 from fundus_demo.segmentation import Segmentation
 
@@ -39,10 +41,17 @@ def why_not_measure(
     return None
 
 
-def why_review(yolo: Segmentation, unet: Segmentation, located: Detection) -> str | None:
+def why_review(pixels: Pixels, yolo: Segmentation, unet: Segmentation, located: Detection) -> str | None:
+    if _is_grey(pixels):
+        return "The photograph has no colour, and the cup is read less accurately without it."
     if located.confidence < SURE_CONFIDENCE:
         return "The optic disc is hard to make out; check that the ROI is on it."
     return _disagreement(yolo, unet)
+
+
+def _is_grey(pixels: Pixels) -> bool:
+    sparse = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1]
+    return bool(np.ptp(sparse, axis=2).mean() < 1)
 
 
 def _disagreement(yolo: Segmentation, unet: Segmentation) -> str | None:

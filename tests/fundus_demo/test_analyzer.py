@@ -120,12 +120,12 @@ def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, r
 
 
 @pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 22, None), (40, 26, "vCDRs differ"), (30, 15, "margin")])
-def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, doubt):
+def test_disagreement_is_marked_for_review(ellipse, pixels, reading, disc, cup, doubt):
     first, second = (
         Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))
         for radii in ((40, 20), (disc, cup))
     )
-    reason = quality.why_review(first, second, reading.detection)
+    reason = quality.why_review(pixels, first, second, reading.detection)
     assert reason is None if doubt is None else doubt in reason
 
 
@@ -145,6 +145,12 @@ def test_the_locators_findings_are_checked(
     found = [replace(reading.detection, box=box, confidence=c) for box, c in zip(boxes, confidences, strict=True)]
     monkeypatch.setattr(pipeline, "locate", lambda *_: found)
     assert analyzer.analyze(pixels).status == status
+
+
+def test_a_red_free_photograph_is_read_but_marked(analyzer, pixels, reading):
+    analysis = analyzer.analyze(pixels[..., 1])
+    assert (analysis.status, "no colour" in analysis.reason) == ("review", True)
+    assert analysis.vcdr == pytest.approx(reading.vcdr, abs=0.1)
 
 
 def test_every_native_photograph_gets_a_reading(analyzer, data):
