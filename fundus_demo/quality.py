@@ -22,6 +22,8 @@ MIN_IOU_BETWEEN_MODELS = 0.75
 NO_DISC = "No optic disc was found in this picture."
 SEVERAL_DISCS = "More than one optic disc was found; give one photograph per file."
 LOOK_ALIKE = "Something else in the picture looks a little like a disc; check that the ROI is on the right one."
+UNSURE = "The optic disc is hard to make out; check that the ROI is on it."
+GREY = "The photograph has no colour, and the cup is read less accurately without it."
 TOO_SMALL = f"The optic disc is under {MIN_DISC_PIXELS} pixels across, too small to measure."
 OUTSIDE_FIXED_WINDOW = "The optic disc is not wholly inside the fixed window; the default ROI finds it anywhere."
 
@@ -42,11 +44,8 @@ def why_not_measure(
 
 
 def why_review(pixels: Pixels, yolo: Segmentation, unet: Segmentation, located: Detection) -> str | None:
-    if _is_grey(pixels):
-        return "The photograph has no colour, and the cup is read less accurately without it."
-    if located.confidence < SURE_CONFIDENCE:
-        return "The optic disc is hard to make out; check that the ROI is on it."
-    return _disagreement(yolo, unet)
+    doubts = (_disagreement(yolo, unet), located.confidence < SURE_CONFIDENCE and UNSURE, _is_grey(pixels) and GREY)
+    return " ".join(doubt for doubt in doubts if doubt) or None
 
 
 def _is_grey(pixels: Pixels) -> bool:

@@ -37,6 +37,7 @@ def build_page(analyzer: Analyzer) -> gr.Blocks:
                 # A file, not an image: gr.Image opens uploads itself, and fails without saying why.
                 upload = gr.File(label="Fundus photograph", height=150, elem_id="upload")
                 example = gr.Button("Try the example", icon=EXAMPLE)
+                example.keep_in_cache.update(example.temp_files)  # or the sweep takes its icon
                 headline = gr.HTML(text.PROMPT, elem_id="headline")
             with gr.Column():
                 photograph = _picture("photograph", "Photograph and ROI", height=360)

@@ -115,6 +115,7 @@ def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, r
     row = analyzer.analyze(pixels).to_dict()
     assert (row["status"], row["reason"], row["vcdr_yolo"]) == ("review", "YOLOv8 found no cup.", None)
     assert row["vcdr"] == pytest.approx(reading.unet.vcdr, abs=0.02)
+    assert "YOLOv8 found no cup." in analyzer.analyze(pixels[..., 1]).reason, "another doubt does not hide it"
     monkeypatch.setattr(pipeline, "segment", lambda *_: cupless)
     assert_declined(analyzer.analyze(pixels), "Neither model found a cup")
 
