@@ -4,6 +4,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 
 from fundus_demo.errors import FundusError
 
+WARM_UP_SHARE = 0.04
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -12,10 +12,8 @@ from tqdm import tqdm
 from fundus_demo.errors import FundusError
 from trainer.data import loaders
 from trainer.models.network import Network
-from trainer.recipes import Schedule
+from trainer.recipes import WARM_UP_SHARE, Schedule
 from trainer.run import Run
-
-WARM_UP_SHARE = 0.04
 
 
 def save_weights(network: Network, path: Path) -> None:

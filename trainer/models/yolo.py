@@ -18,6 +18,7 @@ from fundus_demo.errors import FundusError
 from trainer.data import loaders, views
 from trainer.models.network import SegmentationNetwork, unit_range
 from trainer.models.yolo_loss import DiscCupCriterion
+from trainer.recipes import WARM_UP_SHARE
 from trainer.run import Run
 
 # Ultralytics replaces it with one that answers any unreadable file by importing a HEIC plug-in.
@@ -70,7 +71,7 @@ class FocalEIoUTrainer(SegmentationTrainer):
                 "weight_decay": schedule.weight_decay,
                 "momentum": 0.9,
                 "cos_lr": True,
-                "warmup_epochs": 0.04 * schedule.epochs,
+                "warmup_epochs": WARM_UP_SHARE * schedule.epochs,
                 "warmup_bias_lr": 0.0,
                 # Plain `amp=True` downloads a model to check itself against.
                 "amp": "bf16" if run.mixed_precision else False,
