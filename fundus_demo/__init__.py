@@ -2,12 +2,13 @@
 
 import os
 
-# Read on import, so it has to come first.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# These are read on import, so they have to come first.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 from fundus_demo.analysis import Analysis
 from fundus_demo.analyzer import Analyzer
 from fundus_demo.errors import FundusError, ImageError, ReleaseError
 from fundus_demo.segmentation import Segmentation
+from fundus_demo.sources import download_weights
 
-__all__ = ["Analysis", "Analyzer", "FundusError", "ImageError", "ReleaseError", "Segmentation"]
+__all__ = ["Analysis", "Analyzer", "FundusError", "ImageError", "ReleaseError", "Segmentation", "download_weights"]

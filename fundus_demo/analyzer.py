@@ -14,6 +14,7 @@ from fundus_demo.models.session import Session
 from fundus_demo.release import Release
 from fundus_demo.roi import RoiMode
 from fundus_demo.segmentation import Segmentation, combine
+from fundus_demo.sources import ModelSource, open_release
 
 # The models are small, and gain nothing from more threads than this.
 MAX_THREADS = 4
@@ -41,10 +42,10 @@ class Analyzer:
 
     @classmethod
     def from_pretrained(
-        cls, source: str | os.PathLike[str] | None = None, *, roi: RoiMode = "detector", threads: int | None = None
+        cls, source: ModelSource = None, *, roi: RoiMode = "detector", threads: int | None = None
     ) -> Self:
-        """Open a release folder, or the bundled release."""
-        return cls(Release.open(source), roi=roi, threads=threads)
+        """Open the bundled release, a folder, or "owner/name" or "owner/name@revision" on the Hub."""
+        return cls(open_release(source), roi=roi, threads=threads)
 
     def analyze(self, image: ImageSource) -> Analysis:
         """Measure a path, bytes, a PIL image or an RGB array. Raises ImageError if it cannot be read."""

@@ -20,7 +20,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "--model",
         metavar="SOURCE",
         default=os.environ.get("FUNDUS_DEMO_MODEL") or None,
-        help="a release folder (default: FUNDUS_DEMO_MODEL, or the bundled release)",
+        help="a release folder, or owner/name[@revision] on the Hub (default: FUNDUS_DEMO_MODEL, or else bundled)",
     )
     parser.add_argument("--roi", choices=get_args(RoiMode), default="detector", help="where the models look first")
 

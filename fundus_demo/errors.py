@@ -13,7 +13,7 @@ class ImageError(FundusError):
 
 
 class ReleaseError(FundusError):
-    """A release is missing, damaged or too new."""
+    """A release is missing, out of reach, damaged or too new."""
 
 
 @contextmanager

@@ -35,6 +35,11 @@ def find_photographs(paths: list[Path]) -> list[Photograph]:
 
 
 def _below(root: Path) -> Iterator[Path]:
+    return (path for path in walk(root, skip_results=True) if is_picture(path.name))
+
+
+def walk(root: Path, skip_results: bool = False) -> Iterator[Path]:
+    """Every file that is not hidden, in a fixed order."""
     visited = set()
     for folder, children, files in os.walk(root, onerror=_raise, followlinks=True):
         real = Path(folder).resolve()
@@ -42,20 +47,20 @@ def _below(root: Path) -> Iterator[Path]:
             children.clear()
             continue
         visited.add(real)
-        earlier_outputs = {MASKS, OVERLAYS} if RESULTS in files else set()
-        children[:] = sorted(filter(_is_visible, set(children) - earlier_outputs))
-        yield from (Path(folder, name) for name in sorted(filter(_is_visible, files)) if _is_picture(name))
+        earlier_outputs = {MASKS, OVERLAYS} if skip_results and RESULTS in files else set()
+        children[:] = sorted(filter(is_visible, set(children) - earlier_outputs))
+        yield from (Path(folder, name) for name in sorted(filter(is_visible, files)))
 
 
 def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     return not name.startswith(".") and name != "__MACOSX"
 
 
-def _is_picture(name: str) -> bool:
+def is_picture(name: str) -> bool:
     return bool(SUFFIXES.fullmatch(Path(name).suffix))
 
 

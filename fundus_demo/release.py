@@ -2,25 +2,27 @@
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from fundus_demo.errors import ReleaseError
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).parent / "weights"
-CONFIG = "config.json"
 
 ModelName = Literal["locator", "unet", "yolo"]
+
+CONFIG, METRICS, CARD = "config.json", "metrics.json", "README.md"
+CHECKPOINTS: dict[ModelName, str] = {"locator": "locator.safetensors", "unet": "unet.safetensors", "yolo": "yolo.pt"}
+GRAPHS = {name: f"{name}.onnx" for name in CHECKPOINTS}
 
 
 class Config(BaseModel):
     format_version: int = FORMAT_VERSION
-    input_sizes: dict[ModelName, PositiveInt]
+    input_sizes: Annotated[dict[ModelName, PositiveInt], Field(min_length=len(GRAPHS))]
     roi_diameters: PositiveFloat
     sha256: dict[str, str]
     # How the release was made. Inference does not read it.
@@ -33,29 +35,57 @@ def checksum(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class Release:
+    """`repo_id` is set when the folder is a snapshot in the Hub's cache."""
+
     folder: Path
     config: Config
+    repo_id: str | None = None
 
     @classmethod
-    def open(cls, source: str | os.PathLike[str] | None = None) -> Self:
-        """A release folder; None or "bundled" is the one inside this package."""
-        folder = BUNDLED if source in (None, "bundled") else Path(source or "")
+    def open(cls, folder: Path = BUNDLED, repo_id: str | None = None) -> Self:
+        place = repo_id or folder
         try:
             settings = json.loads((folder / CONFIG).read_bytes())
             if settings["format_version"] > FORMAT_VERSION:
-                raise ReleaseError(f"The release in {folder} needs a newer fundus-demo; upgrade to open it.")
-            return cls(folder, Config.model_validate(settings))
+                raise ReleaseError(f"The release in {place} needs a newer fundus-demo; upgrade to open it.")
+            return cls(folder, Config.model_validate(settings), repo_id)
         except OSError as error:
-            raise ReleaseError(f"{folder} is not a release folder: it has no readable {CONFIG}.") from error
+            raise ReleaseError(f"{place} is not a release folder: it has no readable {CONFIG}.") from error
         except (ValueError, KeyError, TypeError) as error:
-            raise ReleaseError(f"{folder / CONFIG} is damaged, or is not a fundus-demo release's.") from error
+            raise ReleaseError(f"The {CONFIG} in {place} is damaged, or is not a fundus-demo release's.") from error
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.folder.resolve() == BUNDLED.resolve()
+
+    @property
+    def name(self) -> str:
+        """Never a path, because the page shows it."""
+        return self.repo_id or ("bundled" if self.is_bundled else self.folder.resolve().name)
+
+    @property
+    def revision(self) -> str:
+        """The Hub's commit, or for a folder a digest of its models."""
+        models = "".join(self.config.sha256.get(file, "") for file in GRAPHS.values())
+        return self.folder.name if self.repo_id else checksum(models.encode())[:12]
 
     def read(self, name: str) -> bytes:
         """A file's bytes, checked against the config."""
+        place = self.repo_id or self.folder
         try:
             data = (self.folder / name).read_bytes()
         except OSError as error:
-            raise ReleaseError(f"The release in {self.folder} has no readable {name}.") from error
+            raise ReleaseError(f"The release in {place} has no readable {name}.") from error
         if checksum(data) != self.config.sha256.get(name):
-            raise ReleaseError(f"{self.folder / name} does not match its checksum; get the release again.")
+            raise ReleaseError(f"{name} in {place} does not match its checksum: the release is damaged.")
         return data
+
+    def verify(self, checkpoints: bool = False) -> Self:
+        for name in files_needed(checkpoints):
+            self.read(name)
+        return self
+
+
+def files_needed(checkpoints: bool) -> list[str]:
+    """What follows the config. The card is not among them, because owners edit it on the Hub."""
+    return [*GRAPHS.values(), *((*CHECKPOINTS.values(), METRICS) if checkpoints else ())]

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +14,35 @@ import trainer  # noqa: F401 - sets the libraries' switches before a test import
 from fundus_demo import Analyzer
 from fundus_demo.geometry import Outline, directions
 from fundus_demo.images import read_image
+from tests.loopback_hub import LoopbackHub
 
 ROOT = Path(__file__).parents[1]
+
+# The client reads these on import. No test may reach the real Hub, or use a developer's login or cache.
+HUB, HUB_HOME = LoopbackHub(), tempfile.TemporaryDirectory()
+for variable in [
+    name
+    for name in os.environ
+    if name.startswith(("HF_", "HUGGING")) and name.endswith(("TOKEN", "CACHE", "PATH", "OFFLINE"))
+]:
+    del os.environ[variable]
+os.environ.update(HF_ENDPOINT=HUB.address, HF_HOME=HUB_HOME.name)
 
 
 def skip_outside_ci(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """An empty hub and an empty cache, with the user `ada` logged in."""
+    from huggingface_hub import constants
+
+    assert HUB.address == constants.ENDPOINT
+    monkeypatch.setenv("HF_TOKEN", HUB.token)
+    yield HUB
+    HUB.reset()
+    shutil.rmtree(constants.HF_HUB_CACHE, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

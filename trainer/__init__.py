@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import fundus_demo  # noqa: F401 - turns telemetry off
+
 _SETTINGS = Path.home() / ".cache" / "fundus-demo"
 with suppress(OSError):  # without the folder, ultralytics uses a temporary one
     _SETTINGS.mkdir(parents=True, exist_ok=True)
@@ -11,7 +13,6 @@ with suppress(OSError):  # without the folder, ultralytics uses a temporary one
 # These libraries read their switches on import. Nothing may phone home, install packages, touch the
 # user's own ultralytics settings, or run code from a checkpoint.
 os.environ.update(
-    HF_HUB_DISABLE_TELEMETRY="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     YOLO_OFFLINE="true",
     YOLO_AUTOINSTALL="false",

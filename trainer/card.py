@@ -1,7 +1,9 @@
 """A release's card, rendered from its own config and metrics."""
 
+import re
 from importlib.resources import files
 
+from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, StrictUndefined
 
 from fundus_demo.quality import MODEL_TITLES
@@ -9,7 +11,7 @@ from fundus_demo.release import Config
 from trainer.metrics import COUNTS, Scores
 
 TITLES = {"combined": "Combined", **MODEL_TITLES}
-# Keyed by the source's folder name.
+# Keyed by a word in the source's name.
 CREDITS = {
     "refuge": "REFUGE: Orlando et al., Medical Image Analysis 59:101570 (2020). For research and education.",
     "origa": "ORIGA: Zhang et al., IEEE EMBC 2010, 3065-8. For academic research only.",
@@ -18,12 +20,20 @@ CREDITS = {
 }
 
 
+HEADLINES = {"disc_dice": "Disc Dice", "cup_dice": "Cup Dice", "vcdr_error": "vCDR error"}
+
+
+def as_text(words: str) -> str:
+    """Users' names and credits, on one line and with nothing that Markdown would act on."""
+    return re.sub(r"[\\`*\[\]<>|&~#$]", r"\\\g<0>", " ".join(words.split()))
+
+
 def score_tables(metrics: dict[str, Scores]) -> str:
     """Markdown, for the card and for the terminal. Each row names its pictures' height, on which scores depend."""
     accuracy = ["| Data | Model | Disc Dice | Cup Dice | vCDR error | vCDR bias |", "|---|---|---|---|---|---|"]
     counts = ["| Data | Photographs | Disc located | Declined | Marked for review |", "|---|---|---|---|---|"]
     for name, scores in metrics.items():
-        data = f"{name}, {scores.median_height_px} px"
+        data = f"{as_text(name)}, {scores.median_height_px} px"
         counts.append(f"| {data} | {' | '.join(str(getattr(scores, count)) for count in COUNTS)} |")
         for model, figures in scores.models.items():
             cells = ("" if value is None else f"{value:.3f}" for value in figures.model_dump().values())
@@ -36,13 +46,46 @@ def trained_on(config: Config) -> list[str]:
     return sorted({*config.training["photographs"], *config.training["inherited_sources"]})
 
 
-def render_card(config: Config, metrics: dict[str, Scores]) -> str:
+def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
+    """`source` is what the snippet loads."""
     template = (files("trainer") / "card.md.jinja").read_text(encoding="utf-8")
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    sources = {*trained_on(config), *(name.split("/")[0] for name in metrics)}
+    environment.filters["as_text"] = as_text
+    sources = sorted({*trained_on(config), *(name.rpartition("/")[0] for name in metrics)})
     return environment.from_string(template).render(
-        **config.training,
+        {"credits": [], **config.training},
+        metadata=_metadata(metrics).to_yaml(),
+        source=source,
         titles={"locator": "Locator", **MODEL_TITLES},
         tables=score_tables(metrics) if metrics else None,
-        credits=[credit for source, credit in CREDITS.items() if source in sources],
+        known_credits=[credit for word, credit in CREDITS.items() if any(word in name.lower() for name in sources)],
+        uncredited=[name for name in sources if not any(word in name.lower() for word in CREDITS)],
+    )
+
+
+def _metadata(metrics: dict[str, Scores]) -> ModelCardData:
+    results = []
+    for name, scores in metrics.items():
+        source, _, split = name.rpartition("/")
+        figures = scores.models["combined"].model_dump(exclude_none=True)
+        results += [
+            EvalResult(
+                task_type="image-segmentation",
+                dataset_type=re.sub(r"[^\w./-]", "-", source, flags=re.ASCII),
+                dataset_name=f"{source}, {scores.median_height_px} px",
+                dataset_split=split,
+                metric_type=figure,
+                metric_name=title,
+                metric_value=round(figures[figure], 4),
+            )
+            for figure, title in HEADLINES.items()
+            if figure in figures and "," not in split  # a comma marks a variant, such as mirrored
+        ]
+    return ModelCardData(
+        model_name="fundus-demo",
+        license="agpl-3.0",
+        pipeline_tag="image-segmentation",
+        library_name="onnx",
+        tags=["fundus", "optic-disc", "optic-cup", "glaucoma", "yolov8", "unet"],
+        eval_results=results or None,
     )

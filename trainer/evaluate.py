@@ -8,13 +8,15 @@ from fundus_demo.errors import FundusError, exit_on_error
 from trainer.card import score_tables
 from trainer.commands import require
 from trainer.metrics import held_out, score_split
-from trainer.recording import record_scores
+from trainer.recording import check_recordable, record_scores
 
 
 @exit_on_error()
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m trainer.evaluate", description=__doc__)
-    parser.add_argument("--data", required=True, metavar="SOURCE", help="an image folder or a hub data set id")
+    parser.add_argument(
+        "--data", required=True, metavar="SOURCE", help="a folder, a zip, or the id of a data set on the Hub"
+    )
     parser.add_argument("--split", default="test", help="default: test")
     parser.add_argument("--mirror", action="store_true", help="flip photographs and masks left to right")
     parser.add_argument("--record", action="store_true", help="add the scores to the release's metrics.json and card")
@@ -27,6 +29,8 @@ def main(argv: list[str] | None = None) -> None:
     from trainer.data.sources import load_splits
 
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi, threads=1)
+    if arguments.record:
+        check_recordable(analyzer.release)
     splits = load_splits(arguments.data)
     if arguments.split not in splits:
         raise FundusError(f"{arguments.data} has no {arguments.split} split; give --split {' or '.join(splits)}.")

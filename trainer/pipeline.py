@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import torch
 
 from fundus_demo import Analyzer
 from fundus_demo.errors import FundusError
-from fundus_demo.release import Config, ModelName, Release, checksum
+from fundus_demo.release import CHECKPOINTS, GRAPHS, Config, ModelName, Release, checksum
+from fundus_demo.sources import open_release
 from trainer.card import score_tables, trained_on
 from trainer.data.samples import Samples, load_samples
-from trainer.data.sources import load_splits
+from trainer.data.sources import load_sources
 from trainer.export import export_onnx
 from trainer.metrics import held_out, score_split
-from trainer.models.catalogue import CHECKPOINTS, open_network, train_network
+from trainer.models.catalogue import open_network, train_network
 from trainer.models.yolo import load_yolo
 from trainer.recipes import Recipe
 from trainer.recording import record_scores
@@ -32,6 +34,7 @@ def train(
     recipe: Recipe,
     *,
     init: str | None = None,
+    credits: Sequence[str] = (),
     resume: bool = False,
     only: ModelName | None = None,
     device: str | None = None,
@@ -46,10 +49,12 @@ def train(
     chosen = _choose_device(device)
     if workers is None:
         workers = min(8, os.cpu_count() or 1) if chosen.type == "cuda" else 0
-    starts, inherited_sources = _starting_point(init)
-    samples = load_samples(sources, recipe)
-    record = {**_record(samples, recipe, starts), "inherited_sources": inherited_sources}
+    starts, earlier = _starting_point(init)
+    splits = load_sources(sources)
+    samples = load_samples(splits, recipe)
+    record = {**_record(samples, recipe, starts), "inherited_sources": trained_on(earlier) if earlier else []}
     _keep_or_compare(record, work / "settings.json")
+    record["credits"] = list(dict.fromkeys([*credits, *(earlier.training.get("credits", []) if earlier else [])]))
 
     for name in [only] if only else CHECKPOINTS:
         if not (out / CHECKPOINTS[name]).exists():
@@ -59,8 +64,7 @@ def train(
     if not only:
         release = export_release(out, recipe, record)
         analyzer = Analyzer(release, threads=1)
-        validation = filter(None, (load_splits(source).get("validation") for source in sources))
-        unseen = filter(None, (held_out(split, release) for split in validation))
+        unseen = filter(None, (held_out(split, release) for split in splits if split.name == "validation"))
         scores = {str(split): score_split(analyzer, split) for split in unseen}
         record_scores(release, scores)
         print(score_tables(scores) if scores else "There is no validation split, so the release is not scored.")
@@ -72,8 +76,8 @@ def export_release(out: Path, recipe: Recipe, record: dict[str, Any]) -> Release
     sizes = {name: getattr(recipe, name).size for name in CHECKPOINTS}
     sha256: dict[str, str] = {}
     for name, checkpoint in CHECKPOINTS.items():
-        export_onnx(open_network(name, out / checkpoint, recipe), sizes[name], out / f"{name}.onnx")
-        sha256 |= {file: checksum((out / file).read_bytes()) for file in (f"{name}.onnx", checkpoint)}
+        export_onnx(open_network(name, out / checkpoint, recipe), sizes[name], out / GRAPHS[name])
+        sha256 |= {file: checksum((out / file).read_bytes()) for file in (GRAPHS[name], checkpoint)}
     return Release(out, Config(input_sizes=sizes, roi_diameters=recipe.roi_diameters, sha256=sha256, training=record))
 
 
@@ -85,21 +89,20 @@ def _choose_device(name: str | None) -> torch.device:
     return torch.device(wanted)
 
 
-def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], list[str]]:
-    """The checkpoints to start from, and the sources that they are known to have been trained on."""
+def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], Config | None]:
+    """The checkpoints to start from, and their release's config if they have one."""
     if init is None:
-        return {}, []
+        return {}, None
     if init.endswith(".pt"):
         # Ultralytics fetches its own checkpoints, such as yolov8n-seg.pt, by name.
-        return {"yolo": Path(load_yolo(Path(init)).pt_path)}, []
-    release = Release.open(init)
-    for file in CHECKPOINTS.values():
-        release.read(file)
-    return {name: release.folder / file for name, file in CHECKPOINTS.items()}, trained_on(release.config)
+        return {"yolo": Path(load_yolo(Path(init)).pt_path)}, None
+    release = open_release(init, checkpoints=True).verify(checkpoints=True)
+    return {name: release.folder / file for name, file in CHECKPOINTS.items()}, release.config
 
 
 def _record(samples: Samples, recipe: Recipe, starts: dict[ModelName, Path]) -> dict[str, Any]:
     """How the release is made, without any local path."""
+    recipe = recipe.model_copy(update={"yolo_architecture": Path(recipe.yolo_architecture).name})
     encoder = f"timm/{recipe.encoder_weights} (ImageNet)" if recipe.encoder_weights else "random weights"
     started_from = {"locator": encoder, "unet": encoder, "yolo": f"random weights ({recipe.yolo_architecture})"}
     for name, path in starts.items():

@@ -1,12 +1,17 @@
 """Train the disc locator, the U-Net and YOLOv8, and write them as a release."""
 
 import argparse
+import shlex
+import sys
 from pathlib import Path
 from typing import get_args
 
-from fundus_demo.errors import exit_on_error
+from huggingface_hub import get_token
+
+from fundus_demo.errors import FundusError, exit_on_error
 from fundus_demo.release import ModelName
 from trainer.commands import require
+from trainer.hub.publishing import NOT_LOGGED_IN, add_push_options, check_ids, push
 from trainer.recipes import RECIPES, with_changes
 
 
@@ -14,31 +19,59 @@ from trainer.recipes import RECIPES, with_changes
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m trainer.train", description=__doc__)
     add = parser.add_argument
-    add("--data", nargs="+", required=True, metavar="SOURCE", help="image folders or hub data set ids")
+    add("--data", nargs="+", required=True, metavar="SOURCE", help="folders, zips, or ids of data sets on the Hub")
     add("--out", type=Path, required=True, metavar="DIR", help="the release folder to write")
     add("--recipe", choices=RECIPES, default="default")
     add("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="change the recipe: yolo.epochs=5")
-    add("--init", metavar="SOURCE", help="start from a release folder, 'bundled', or a YOLOv8-seg .pt file")
+    add("--init", metavar="SOURCE", help="start from 'bundled', a release's folder or Hub id, or a YOLOv8-seg .pt file")
+    add(
+        "--credit",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="who made your data and on what terms, for the card",
+    )
     add("--resume", action="store_true", help="go on from the checkpoints in DIR")
     add("--only", choices=get_args(ModelName), help="train one model and stop; --resume then does the rest")
     add("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
     add("--workers", type=int, help="processes that make views (default: none on a CPU, up to 8 with CUDA)")
+    add("--push", metavar="REPO_ID", help="send the finished release to the Hub")
+    add_push_options(parser)
     arguments = parser.parse_args(argv)
+    if arguments.push is None and (arguments.space or arguments.public):
+        parser.error("--space and --public need --push")
+    if arguments.push is not None and arguments.only:
+        parser.error("--only writes no release, so there would be nothing to push")
+    check_ids(arguments.push, arguments.space)
     recipe = with_changes(RECIPES[arguments.recipe], arguments.set)
 
     require("torch", "ultralytics", "datasets", "timm", "onnx", "skimage")
     from trainer.pipeline import train
 
+    if arguments.push and not get_token():
+        print(f"{NOT_LOGGED_IN} Training goes on meanwhile.", file=sys.stderr)
     train(
         arguments.data,
         arguments.out,
         recipe,
         init=arguments.init,
+        credits=arguments.credit,
         resume=arguments.resume,
         only=arguments.only,
         device=arguments.device,
         workers=arguments.workers,
     )
+    if arguments.push:
+        _push(arguments.out, arguments.push, arguments.space, arguments.public)
+
+
+def _push(out: Path, repo_id: str, space: str | None, public: bool) -> None:
+    try:
+        push(out, repo_id, space=space, public=public)
+    except FundusError as error:
+        again = [repo_id, "--release", str(out), *(["--space", space] if space else []), *["--public"] * public]
+        retry = f"python -m trainer.push {shlex.join(again)}"
+        raise FundusError(f"{error} The release is safe in {out}; send it with: {retry}") from error
 
 
 if __name__ == "__main__":

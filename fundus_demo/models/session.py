@@ -4,7 +4,7 @@ import onnxruntime
 
 from fundus_demo import roi
 from fundus_demo.geometry import Box, Floats, Pixels
-from fundus_demo.release import ModelName, Release
+from fundus_demo.release import GRAPHS, ModelName, Release
 
 
 class Session:
@@ -14,7 +14,7 @@ class Session:
         # Three sessions take turns; one that spins while idle takes a core from the next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._size = release.config.input_sizes[name]
-        self._session = onnxruntime.InferenceSession(release.read(f"{name}.onnx"), options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(release.read(GRAPHS[name]), options, ["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, pixels: Pixels, box: Box) -> dict[str, Floats]:

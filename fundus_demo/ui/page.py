@@ -31,7 +31,7 @@ CSS = f"""
 def build_page(analyzer: Analyzer) -> gr.Blocks:
     sweep = SWEEP_EVERY_SECONDS, KEEP_FILES_SECONDS
     with gr.Blocks(title="fundus-demo", analytics_enabled=False, delete_cache=sweep) as page:
-        gr.HTML(text.HEADER)
+        gr.HTML(text.header())
         with gr.Row():
             with gr.Column():
                 # A file, not an image: gr.Image opens uploads itself, and fails without saying why.
@@ -49,6 +49,7 @@ def build_page(analyzer: Analyzer) -> gr.Blocks:
                         captions[name] = gr.HTML(elem_id=f"{name}-caption")
                         close_ups[name] = _picture(name, f"{title} outlines")
             masks = gr.File(label="Masks: 0 cup, 128 rim, 255 outside", interactive=False, elem_id="masks")
+        gr.HTML(text.model(analyzer.release), elem_id="model")
         blank = {results: gr.Column(visible=False), headline: text.PROMPT}
         blank |= dict.fromkeys([photograph, masks, *captions.values(), *close_ups.values()])
 

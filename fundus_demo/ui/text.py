@@ -1,11 +1,13 @@
 """What the page says, as HTML. A message can hold a file's name, so it is escaped."""
 
+import os
 from html import escape
 
 from fundus_demo.analysis import Analysis
 from fundus_demo.drawing import describe_vcdr
 from fundus_demo.geometry import Outline
 from fundus_demo.measures import vertical_diameter
+from fundus_demo.release import Release
 from fundus_demo.segmentation import Segmentation
 
 HEADER = (
@@ -13,6 +15,18 @@ HEADER = (
     "<p>A research tool, not a diagnosis: it measures the vertical cup-to-disc ratio (vCDR) in a fundus photograph.</p>"
 )
 PROMPT = "<p>Upload a colour fundus photograph, or try the example.</p>"
+ON_A_SPACE = (
+    '<p class="review" id="privacy"><b>Your photograph is sent to the Hugging Face server that runs this Space,</b> '
+    "which deletes it within an hour. Upload nothing that identifies a patient.</p>"
+)
+
+
+def header() -> str:
+    return HEADER + ON_A_SPACE if os.environ.get("SPACE_ID") else HEADER
+
+
+def model(release: Release) -> str:
+    return f"<p><small>Model: {escape(release.name)}, revision {escape(release.revision)}</small></p>"
 
 
 def no_reading(reason: str) -> str:

@@ -163,7 +163,7 @@ def test_every_native_photograph_gets_a_reading(analyzer, data):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("unet.onnx", b"x", "unet.onnx does not match its checksum"),
+        ("unet.onnx", b"x", "unet.onnx in .* does not match its checksum"),
         ("yolo.onnx", None, "no readable yolo.onnx"),
         ("config.json", None, "not a release folder"),
         ("config.json", b"[]", "damaged"),

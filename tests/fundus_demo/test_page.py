@@ -45,6 +45,11 @@ def fetch(page, selector, attribute):
     return np.asarray(Image.open(io.BytesIO(response.body())))
 
 
+def test_the_page_names_its_model_and_has_no_notice_outside_a_space(page, analyzer):
+    expect(page.locator("#model")).to_have_text(f"Model: bundled, revision {analyzer.release.revision}")
+    expect(page.locator("#privacy")).to_have_count(0)
+
+
 def test_an_upload_shows_both_overlays_and_the_vcdr(page, example, reading):
     upload(page, "eye.jpg", example.read_bytes())
     expect(page.locator("#headline h2")).to_have_text(f"vCDR {reading.vcdr:.2f}")

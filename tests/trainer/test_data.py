@@ -11,7 +11,7 @@ from trainer.data import loaders, views
 from trainer.data.cups import resize_cup
 from trainer.data.polygons import mask_to_polygons
 from trainer.data.samples import Sample, load_samples
-from trainer.data.sources import load_splits
+from trainer.data.sources import load_sources, load_splits
 from trainer.metrics import dice
 from trainer.recipes import RECIPES, with_changes
 
@@ -38,10 +38,9 @@ def test_the_step_scales_with_the_disc_and_points_run_clockwise(ellipse, radius)
     assert disc.area == pytest.approx(np.pi * radius**2, rel=0.01)
 
 
-def test_training_borrows_the_named_validation_photographs_and_never_reads_test(tmp_path, make_dataset):
+def test_training_borrows_the_named_validation_photographs_and_keeps_nothing_of_test(tmp_path, make_dataset):
     make_dataset(tmp_path, train=3, validation=4, test=2)
-    (tmp_path / "test/images/0.jpg").write_bytes(b"would fail if read")
-    samples = load_samples([str(tmp_path)], with_changes(RECIPE, ["train_on_validation_ids=validation0"]))
+    samples = load_samples(load_sources([str(tmp_path)]), with_changes(RECIPE, ["train_on_validation_ids=validation0"]))
     assert [sample.cup is not None for sample in samples.train] == [True, True, False, True]
     assert len(samples.validation) == 3
     assert all(sample.left_eye for sample in samples.train)
@@ -53,7 +52,7 @@ def test_the_default_recipe_holds_out_v0201_to_v0400(data):
     assert len(held_out) == 200
 
 
-def test_a_hub_id_is_loaded_through_datasets(tmp_path, make_dataset, monkeypatch):
+def test_a_hub_id_is_loaded_through_datasets(tmp_path, make_dataset, monkeypatch, hub):
     """The hub is replaced by what it serves: Parquet with the pictures embedded, here with no id column."""
     folder = make_dataset(tmp_path / "folder", train=2)
     columns = {
@@ -63,8 +62,8 @@ def test_a_hub_id_is_loaded_through_datasets(tmp_path, make_dataset, monkeypatch
     features = datasets.Features({column: datasets.Image() for column in columns})
     datasets.Dataset.from_dict(columns, features).to_parquet(tmp_path / "train.parquet")
     expected = list(load_splits(str(folder))["train"])
-    hub = {"owner/eyes": datasets.load_dataset("parquet", data_files=str(tmp_path / "train.parquet"))}
-    monkeypatch.setattr(datasets, "load_dataset", hub.__getitem__)
+    served = {"owner/eyes": datasets.load_dataset("parquet", data_files=str(tmp_path / "train.parquet"))}
+    monkeypatch.setattr(datasets, "load_dataset", lambda name, revision: served[name])
     for loaded, original in zip(load_splits("owner/eyes")["train"], expected, strict=True):
         assert np.array_equal(loaded.pixels, original.pixels)
         assert np.array_equal(loaded.mask, original.mask)
@@ -73,15 +72,15 @@ def test_a_hub_id_is_loaded_through_datasets(tmp_path, make_dataset, monkeypatch
 @pytest.mark.parametrize(
     ("mask", "message"),
     [
-        (np.full((470, 470), 2, np.uint8), r"train1 holds \[2\]"),
-        (np.full((470, 470), 255, np.uint8), r"train1 holds \[255\]"),
-        (np.full((9, 9), 128, np.uint8), r"train1 is \(9, 9\)"),
+        (np.full((470, 470), 2, np.uint8), r"1\.png holds \[2\]"),
+        (np.full((470, 470), 255, np.uint8), r"1\.png holds \[255\]"),
+        (np.full((9, 9), 128, np.uint8), r"1\.png is 9 x 9"),
     ],
 )
 def test_a_bad_mask_stops_the_run_with_its_name(tmp_path, make_dataset, mask, message):
     write_image(make_dataset(tmp_path, train=2) / "train/masks/1.png", mask)
     with pytest.raises(FundusError, match=message):
-        load_samples([str(tmp_path)], RECIPE)
+        load_samples(load_sources([str(tmp_path)]), RECIPE)
 
 
 @pytest.fixture

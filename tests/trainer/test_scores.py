@@ -36,7 +36,7 @@ def test_evaluate_prints_and_records_scores(tmp_path, make_dataset, capsys):
 
 def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
     release = Release.open()
-    card = render_card(release.config, ScoresByName.validate_json(release.read("metrics.json")))
+    card = render_card(release.config, ScoresByName.validate_json(release.read("metrics.json")), "bundled")
     assert (root / "model_card.md").read_text(encoding="utf-8") == release.read("README.md").decode() == card
     assert release.config.training["recipe"] == RECIPES["default"].model_dump()
 

@@ -10,13 +10,14 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from fundus_demo import Analyzer, roi
-from fundus_demo.release import BUNDLED, Release
-from trainer import losses, train
+from fundus_demo.release import BUNDLED, CHECKPOINTS, Release
+from trainer import losses, push, train
 from trainer.data.loaders import RandomViews
-from trainer.models.catalogue import CHECKPOINTS, open_network
+from trainer.models.catalogue import open_network
 from trainer.recipes import RECIPES, Recipe
 
 VIEWS_PER_EPOCH = RECIPES["smoke"].yolo.steps_per_epoch * RECIPES["smoke"].yolo.batch
@@ -38,7 +39,7 @@ def run(dataset):
 @pytest.fixture(scope="module")
 def release(tmp_path_factory, run):
     out = tmp_path_factory.mktemp("trained") / "release"
-    run(out, "--init", "bundled")
+    run(out, "--init", "bundled", "--credit", "Our clinic <2027>, CC BY")
     return out
 
 
@@ -73,12 +74,14 @@ def test_its_card_holds_its_own_data_and_scores(release):
     assert f"| clinic/validation, 470 px | U-Net | {dice:.3f} |" in card
     assert "| clinic | 4 |" in card
     assert "refuge/test" not in card
+    assert r"- Our clinic \<2027\>, CC BY" in card
+    assert {result.dataset_type for result in ModelCard(card).data.eval_results} == {"clinic"}
     assert "For academic research only" in card, "the terms of the weights that it started from still hold"
 
 
 @pytest.mark.parametrize("which", ["bundled", "trained"])
 def test_a_release_passes_its_checksums_and_holds_no_local_path(release, root, tmp_path_factory, which):
-    opened = Release.open(release if which == "trained" else None)
+    opened = Release.open(release if which == "trained" else BUNDLED)
     assert {*opened.config.sha256, "config.json"} == {path.name for path in opened.folder.iterdir() if path.is_file()}
     for data in (*map(opened.read, opened.config.sha256), (opened.folder / "config.json").read_bytes()):
         for path in (root, sys.prefix, tmp_path_factory.getbasetemp(), Path.home()):
@@ -88,7 +91,7 @@ def test_a_release_passes_its_checksums_and_holds_no_local_path(release, root, t
 @pytest.mark.parametrize("name", CHECKPOINTS)
 @pytest.mark.parametrize("which", ["bundled", "trained"])
 def test_onnx_agrees_with_torch(release, pixels, reading, which, name):
-    opened = Release.open(release if which == "trained" else None)
+    opened = Release.open(release if which == "trained" else BUNDLED)
     recipe = Recipe.model_validate(opened.config.training["recipe"])
     size = opened.config.input_sizes[name]
     view = roi.standardise(roi.crop(pixels, reading.roi, size, size))[None]
@@ -167,6 +170,25 @@ def test_a_checkpoint_cannot_run_code(run, tmp_path):
     with pytest.raises(SystemExit, match=r"Cannot load bad\.pt safely"):
         run(tmp_path / "out", "--init", str(tmp_path / "bad.pt"))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_failed_push_leaves_the_release_and_says_how_to_go_on(run, release, hub, monkeypatch, capsys):
+    options = "--init", "bundled", "--resume", "--credit", "Our clinic <2027>, CC BY", "--push", "ada/clinic"
+    monkeypatch.delenv("HF_TOKEN")
+    with pytest.raises(SystemExit, match=f"not logged in.*python -m trainer.push ada/clinic --release {release}$"):
+        run(release, *options)
+    assert "not logged in" in capsys.readouterr().err, "said before training too"
+    monkeypatch.setenv("HF_TOKEN", hub.token)
+    run(release, *options)
+    assert hub.head("ada/clinic")["yolo.onnx"] == (release / "yolo.onnx").read_bytes()
+    assert not [name for name in hub.head("ada/clinic") if "/" in name], "run/ stays at home"
+
+
+def test_init_takes_a_hub_id(run, hub, tmp_path):
+    push.main(["ada/start"])
+    run(tmp_path, "--only", "unet", "--init", "ada/start")
+    started_from = json.loads((tmp_path / "run/settings.json").read_text())["started_from"]
+    assert Release.open().config.sha256["unet.safetensors"][:12] in started_from["unet"]
 
 
 def test_a_folder_in_use_is_not_overwritten(run, release, dataset):

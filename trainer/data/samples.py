@@ -1,6 +1,8 @@
 """Photographs held in memory at training scale, with their polygons."""
 
+import hashlib
 from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
@@ -8,8 +10,9 @@ from tqdm import tqdm
 
 from fundus_demo.errors import FundusError
 from fundus_demo.geometry import Outline, Pixels, frame_of
+from fundus_demo.masks import CUP
 from trainer.data.polygons import mask_to_polygons
-from trainer.data.sources import Labelled, Split, load_splits
+from trainer.data.sources import Labelled, Split
 from trainer.recipes import Recipe
 
 # A disc this far from the middle of a whole frame, as a share of its width, is on the nasal side.
@@ -32,25 +35,41 @@ class Samples:
     validation: list[Sample] = field(default_factory=list)
 
 
-def load_samples(sources: list[str], recipe: Recipe) -> Samples:
-    """The train and validation splits of every source. A test split is never read."""
-    samples = Samples()
-    for source in sources:
-        splits = load_splits(source)
-        if "train" in splits:
-            samples.train += _prepare(splits["train"], "train", recipe)
-        if "validation" in splits:
-            borrowed, held_out = splits["validation"].partition(recipe.train_on_validation_ids)
-            samples.train += _prepare(borrowed, "train", recipe)
-            samples.validation += _prepare(held_out, "validate", recipe)
+def load_samples(splits: list[Split], recipe: Recipe) -> Samples:
+    """Check every photograph and mask, and say what was found. Nothing of a test split is kept."""
+    samples, found = Samples(), []
+    seen: dict[bytes, tuple[str, tuple[str, str]]] = {}
+    for whole in splits:
+        for split, use in _uses(whole, recipe):
+            kept = {"train": samples.train, "validate": samples.validation}.get(use)
+            checked = split.map(partial(_check, split.source, recipe if kept is not None else None))
+            cups = 0
+            for file, digest, has_cup, sample in tqdm(checked, str(split), len(split), leave=False, unit="photo"):
+                first_file, first_split = seen.setdefault(digest, (file, (split.name, use)))
+                if first_split != (split.name, use):
+                    raise FundusError(f"One photograph is in two splits: {first_file} and {file}. Remove one of them.")
+                cups += has_cup
+                if kept is not None and sample:
+                    kept.append(sample)
+            purpose = "not used" if kept is None else f"to {use} on"
+            found.append(f"{split}: {len(split)} photographs, {cups} with a cup, {purpose} ({split.layout})")
+    print(*found, sep="\n")
     if not any(sample.cup for sample in samples.train):
         raise FundusError("There is nothing to train on: no source has a train split with a labelled cup.")
     return samples
 
 
-def _prepare(split: Split, use: str, recipe: Recipe) -> list[Sample]:
-    progress = tqdm(split, desc=f"{split}, to {use} on", unit="photo", disable=not len(split))
-    return [make_sample(split.source, labelled, recipe) for labelled in progress]
+def _uses(split: Split, recipe: Recipe) -> list[tuple[Split, str]]:
+    if split.name != "validation":
+        return [(split, "train" if split.name == "train" else "none")]
+    parts = zip(split.partition(recipe.train_on_validation_ids), ("train", "validate"), strict=True)
+    return [(part, use) for part, use in parts if part]
+
+
+def _check(source: str, recipe: Recipe | None, labelled: Labelled) -> tuple[str, bytes, bool, Sample | None]:
+    digest = hashlib.sha256(labelled.pixels.data).digest()
+    sample = make_sample(source, labelled, recipe) if recipe else None
+    return labelled.file, digest, bool((labelled.mask == CUP).any()), sample
 
 
 def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:

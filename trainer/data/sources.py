@@ -1,21 +1,33 @@
-"""Labelled photographs through `datasets`: an image folder, or a data set on the hub."""
+"""Labelled photographs through `datasets`: from a folder, a zip, or a data set on the Hub."""
 
+import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import cv2
 import datasets
 import numpy as np
+from huggingface_hub import snapshot_download
 
-from fundus_demo import masks
-from fundus_demo.errors import FundusError
+from fundus_demo.analyzer import usable_cores
+from fundus_demo.errors import FundusError, ImageError
 from fundus_demo.geometry import Pixels
+from fundus_demo.hub import HUB_ERRORS
 from fundus_demo.images import read_image
+from fundus_demo.parallel import map_in_order
+from fundus_demo.sources import is_hub_id
+from trainer.data import labels
+from trainer.data.files import read_file
+from trainer.data.layouts import SPLIT_FOLDERS, Layout, find_layout, split_named
 
-COLUMNS = ("image", "mask")
+# Undecoded, so that training reads files exactly as Analyzer does.
+PICTURE = datasets.Image(decode=False)
+MAX_DECODING_THREADS = 8
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -23,14 +35,17 @@ class Labelled:
     """A photograph and its mask. A mask with no cup means that the cup is unlabelled, not absent."""
 
     id: str
+    file: str
     pixels: Pixels
     mask: Pixels
     eye: str | None
+    glaucoma: bool | None
 
 
 @dataclass(frozen=True)
 class Split:
     source: str
+    layout: str
     name: str
     rows: datasets.Dataset
 
@@ -40,50 +55,107 @@ class Split:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __getitem__(self, number: int) -> Labelled:
+        row = self.rows[number]
+        pixels, file = _decode(row["image"], f"row {number} of {self}")
+        masks = []
+        for cell in filter(None, row.get("masks") or [row["mask"]]):
+            colour, name = _decode(cell, f"of {file}")
+            if colour.shape != pixels.shape:
+                raise FundusError(f"The mask {name} is {_size(colour)}, but {file} is {_size(pixels)}.")
+            masks.append((labels.grey_mask(colour, name), name))
+        if not masks:
+            raise FundusError(f"{file} has no mask.")
+        mask = labels.in_refuge_values(*masks[0]) if len(masks) == 1 else labels.majority_vote(masks)
+        glaucoma = {0: False, 1: True}.get(row.get("glaucoma"))
+        return Labelled(str(row.get("id") or Path(file).stem), file, pixels, mask, row.get("eye"), glaucoma)
+
     def __iter__(self) -> Iterator[Labelled]:
-        return (self._decode(row, number) for number, row in enumerate(self.rows))
+        return self.map(lambda labelled: labelled)
+
+    def map(self, work: Callable[[Labelled], Result]) -> Iterator[Result]:
+        """Decode and work on several photographs at once."""
+        threads = min(usable_cores(), MAX_DECODING_THREADS)
+        return map_in_order(lambda number: work(self[number]), range(len(self)), threads)
 
     def partition(self, id_pattern: str) -> tuple["Split", "Split"]:
         """The photographs whose whole id matches, and the rest."""
         ids = self.rows["id"] if "id" in self.rows.column_names else [None] * len(self)
         matches = np.array([name is not None and bool(re.fullmatch(id_pattern, str(name))) for name in ids], bool)
         matching, rest = (self.rows.select(np.flatnonzero(chosen)) for chosen in (matches, ~matches))
-        return Split(self.source, self.name, matching), Split(self.source, self.name, rest)
+        return replace(self, rows=matching), replace(self, rows=rest)
 
-    def _decode(self, row: dict[str, Any], number: int) -> Labelled:
-        name = str(row.get("id", Path(row["image"]["path"] or f"row {number}").name))
-        if row["mask"] is None:
-            raise FundusError(f"{self}: {name} has no mask.")
-        pixels, colour_mask = (read_image(row[column]["bytes"] or row[column]["path"]) for column in COLUMNS)
-        mask = np.asarray(cv2.extractChannel(colour_mask, 0), np.uint8)
-        if mask.shape != pixels.shape[:2]:
-            raise FundusError(f"{self}: the mask of {name} is {mask.shape}, but its photograph is {pixels.shape[:2]}.")
-        values = set(np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist())
-        if not {masks.RIM} <= values <= {masks.CUP, masks.RIM, masks.OUTSIDE}:
-            raise FundusError(
-                f"{self}: the mask of {name} holds {sorted(values)[:8]}; expected 0 for cup, 128 for rim, 255 outside."
-            )
-        return Labelled(name, pixels, mask, row.get("eye"))
+
+def _decode(cell: dict[str, Any], unnamed: str) -> tuple[Pixels, str]:
+    name = cell["path"] or unnamed
+    try:
+        return read_image(cell["bytes"] or read_file(Path(name))), name
+    except ImageError as error:
+        raise ImageError(str(error).replace("the picture", name, 1)) from error
+
+
+def _size(pixels: Pixels) -> str:
+    return f"{pixels.shape[1]} x {pixels.shape[0]}"
+
+
+def load_sources(sources: list[str]) -> list[Split]:
+    """Every split of every source. Sources that share a name are numbered, so that their scores stay apart."""
+    splits: list[Split] = []
+    for number, source in enumerate(sources, 1):
+        taken = {split.source for split in splits}
+        for split in load_splits(source).values():
+            splits.append(replace(split, source=f"{split.source}-{number}") if split.source in taken else split)
+    return splits
 
 
 def load_splits(source: str) -> dict[str, Split]:
     """A source's splits by name. Nothing is decoded until a split is iterated."""
-    folder = Path(source)
+    if is_hub_id(source):
+        return _from_hub(source)
+    root = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100 - resolve() would rename a link
+    if not root.exists():
+        raise FundusError(f"{source} is not a folder, a zip, or a Hub data set's id such as owner/name.")
+    if not (layout := find_layout(root)):
+        raise FundusError(
+            f"No labelled photographs were found in {source}. Expected a copy of REFUGE, images/ beside masks/, or a "
+            "metadata.csv with image_file_name and mask_file_name. A zip inside a zip has to be unpacked."
+        )
+    own_name = root.stem if root.is_file() else root.parent.name if split_named(root.name) else root.name
+    return _from_layout(layout.name or own_name, layout)
+
+
+def _from_layout(source: str, layout: Layout) -> dict[str, Split]:
+    text, flag = datasets.Value("string"), datasets.Value("bool")
+    features = datasets.Features(id=text, image=PICTURE, masks=datasets.List(PICTURE), eye=text, glaucoma=flag)
+    splits = {}
+    for name in SPLIT_FOLDERS:
+        rows = [
+            {"id": e.id, "image": str(e.image), "masks": list(map(str, e.masks)), "eye": e.eye, "glaucoma": e.glaucoma}
+            for e in layout.entries
+            if e.split == name
+        ]
+        if rows:
+            splits[name] = Split(source, layout.description, name, datasets.Dataset.from_list(rows).cast(features))
+    return splits
+
+
+def _from_hub(source: str) -> dict[str, Split]:
+    repo_id, _, revision = source.partition("@")
+    with suppress(*HUB_ERRORS):  # `load_dataset` has a cache of its own, and explains what is wrong
+        zips = Path(snapshot_download(repo_id, repo_type="dataset", revision=revision or None, allow_patterns="*.zip"))
+        if zips.is_dir() and (layout := find_layout(zips)):
+            return _from_layout(layout.name or repo_id, layout)
     try:
-        if folder.is_dir():
-            name, loaded = folder.resolve().name, datasets.load_dataset("imagefolder", data_dir=source)
-        elif re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
-            name, loaded = source, datasets.load_dataset(source)
-        else:
-            raise FundusError(f"{source} is neither a folder nor a hub data set id such as owner/name.")
-    except (OSError, ValueError) as error:
-        raise FundusError(f"Cannot load {source} as an image folder or a hub data set: {error}") from error
+        loaded = datasets.load_dataset(repo_id, revision=revision or None)
+    except (*HUB_ERRORS, ValueError) as error:
+        raise FundusError(f"{source} is not a folder or a zip, and cannot be loaded from the Hub: {error}") from error
     splits = {}
     for split, rows in loaded.items():
-        if not set(COLUMNS) <= set(rows.column_names):
+        if not {"image", "mask"} <= set(rows.column_names):
             raise FundusError(f"{source} needs the columns image and mask, but has {', '.join(rows.column_names)}.")
-        for column in COLUMNS:
-            # Undecoded, so that training reads files exactly as Analyzer does.
-            rows = rows.cast_column(column, datasets.Image(decode=False))
-        splits[str(split)] = Split(name, str(split), rows)
+        name = split_named(split) or str(split)
+        rows = rows.remove_columns([column for column in rows.column_names if column == "masks"])
+        splits[name] = Split(
+            repo_id, "Hub data set", name, rows.cast_column("image", PICTURE).cast_column("mask", PICTURE)
+        )
     return splits

@@ -13,7 +13,6 @@ from trainer.models.unet import UNet
 from trainer.recipes import Recipe
 from trainer.run import Run
 
-CHECKPOINTS: dict[ModelName, str] = {"locator": "locator.safetensors", "unet": "unet.safetensors", "yolo": "yolo.pt"}
 _OUR_NETWORKS = {
     "locator": (Locator, views.random_frame, views.plain_frame),
     "unet": (UNet, views.random_roi, views.plain_roi),

@@ -23,6 +23,8 @@ from trainer.run import Run
 
 # Ultralytics replaces it with one that answers any unreadable file by importing a HEIC plug-in.
 Image.open = ultralytics.utils.patches._image_open
+# Its switch in the environment comes too late if the caller imported ultralytics first.
+ultralytics.nn.tasks.SAFE_LOAD = True
 
 CLASSES = {0: "disc", 1: "cup"}
 # Anchors vote on a mask with this power of their confidence, so that near-ties do not make it jump.

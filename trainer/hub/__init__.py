@@ -1,0 +1,1 @@
+"""What goes to the Hugging Face Hub, and how. Nothing here needs torch."""
