@@ -1,59 +1,56 @@
 """Many photographs into a results folder."""
 
-import csv
 from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-from fundus_demo import drawing
-from fundus_demo.analysis import COLUMNS, Row
-from fundus_demo.analyzer import Analyzer
-from fundus_demo.errors import FundusError, ImageError
-from fundus_demo.images import read_image, write_image
-from fundus_demo.inputs import MASKS, OVERLAYS, RESULTS, Photograph, find_photographs
-from fundus_demo.parallel import map_in_order
+from fundus_demo import workers
+from fundus_demo.analyzer import usable_cores
+from fundus_demo.inputs import find_photographs
+from fundus_demo.job import Job, Options
+from fundus_demo.release import Release
+from fundus_demo.results import open_results, settings_for
 
-# An apostrophe is escaped too, so that dropping one leading apostrophe always gives the name back.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+MAX_DEFAULT_WORKERS = 16
+PROGRESS_BAR = partial(tqdm, unit="photo", disable=None)
 
 
 @dataclass(frozen=True)
 class Batch:
-    analyzer: Analyzer
-    out: Path
-    masks: bool = False
-    overlays: bool = False
+    release: Release
+    options: Options
+    paths: list[Path]
 
-    def run(self, paths: list[Path], threads: int) -> Counter[str]:
-        """Write a row for each photograph as it finishes, and count the statuses."""
-        photographs = find_photographs(paths)
-        for taken in filter(Path.exists, (self.out / name for name in (RESULTS, MASKS, OVERLAYS))):
-            raise FundusError(f"{taken} already exists, and is never overwritten; choose another --out.")
-        self.out.mkdir(parents=True, exist_ok=True)
-        statuses: Counter[str] = Counter()
-        results = self.out / RESULTS
-        with results.open("x", buffering=1, encoding="utf-8", errors="backslashreplace", newline="") as file:
-            table = csv.DictWriter(file, ("file", *COLUMNS))
-            table.writeheader()
-            rows = map_in_order(self._analyze, photographs, threads)
-            for row in tqdm(rows, total=len(photographs), unit="photo", disable=None):
-                table.writerow(row)
-                statuses[str(row["status"])] += 1
-        return statuses
+    @property
+    def settings(self) -> dict[str, Any]:
+        return settings_for(self.release, self.options, self.paths)
 
-    def _analyze(self, photograph: Photograph) -> Row:
-        name = photograph.name
-        cell = f"'{name}" if name.startswith(FORMULA_STARTS) else name
-        try:
-            pixels = read_image(photograph.path)
-        except ImageError as error:
-            return {"file": cell, "status": "error", "reason": str(error), "eye": "unknown"}
-        analysis = self.analyzer.analyze(pixels)
-        for model, segmentation in analysis.segmentations.items() if self.masks else ():
-            if segmentation.disc:
-                write_image(self.out / MASKS / model / f"{name}.png", segmentation.mask())
-        if self.overlays:
-            write_image(self.out / OVERLAYS / f"{name}.jpg", drawing.overlay(pixels, analysis))
-        return {"file": cell, **analysis.to_dict()}
+    def run(
+        self,
+        out: Path,
+        processes: int | None = None,
+        scheduler: str | None = None,
+        progress: Callable[[list[Any]], Iterable[Any]] = PROGRESS_BAR,
+    ) -> Counter[str]:
+        """Add a row for each photograph that `out` lacks, and count the statuses of them all."""
+        files, job = find_photographs(self.paths), Job.of(self.release.verify(), self.options)
+        with open_results(out, self.settings) as results:
+            to_do = results.still_to_do(files)
+            if scheduler:
+                outcomes = workers.on_cluster(job, to_do, scheduler)
+            else:
+                outcomes = workers.in_processes(job, to_do, processes or min(usable_cores(), MAX_DEFAULT_WORKERS))
+            with closing(outcomes):
+                for file, outcome in zip(progress(to_do), outcomes, strict=True):
+                    results.add(file, outcome)
+            return results.statuses(files)
+
+
+def summary(statuses: Counter[str]) -> str:
+    return ", ".join(f"{count} {status}" for status, count in statuses.most_common())

@@ -1,5 +1,7 @@
 """Pictures of an analysis, at display size."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -14,43 +16,74 @@ SIDE = 512
 DISC_COLOUR, CUP_COLOUR, WHITE, BLACK = (0, 255, 140), (20, 70, 255), (255, 255, 255), (0, 0, 0)
 CLOSE_UP_DIAMETERS = 1.6
 FRACTION_BITS = 4  # OpenCV draws sub-pixel points in fixed point
+DASHES = 20
 
 
-def photograph_with_roi(pixels: Pixels, analysis: Analysis) -> Pixels:
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """A box of a photograph at SIDE x SIDE pixels."""
+
+    pixels: Pixels
+    box: Box
+
+    def place(self, outline: Outline) -> Outline:
+        return outline.mapped(np.asarray(cv2.invertAffineTransform(self.box.from_grid(SIDE, SIDE)), float))
+
+    def in_photograph(self, outline: Outline) -> Outline:
+        return outline.mapped(self.box.from_grid(SIDE, SIDE))
+
+
+def overview(pixels: Pixels, analysis: Analysis) -> Canvas:
+    """The whole photograph, with its ROI."""
     frame = frame_of(pixels)
-    canvas, to_canvas = _canvas(pixels, Box.square(frame.centre, frame.longer_side))
+    canvas = _canvas(pixels, Box.square(frame.centre, frame.longer_side))
     if analysis.roi:
         left, top, right, bottom = analysis.roi
         corners = Outline(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]))
-        _line(canvas, corners.mapped(to_canvas).points, WHITE, closed=True)
+        _lines(canvas.pixels, [canvas.place(corners).points], WHITE, closed=True)
     return canvas
 
 
-def close_up(pixels: Pixels, analysis: Analysis, segmentation: Segmentation) -> Pixels:
-    """One model's outlines and vertical diameters. All close-ups of an analysis show the same window."""
-    disc = analysis.combined.disc
-    if not disc:
-        raise ValueError("a declined photograph has no close-up")
-    canvas, to_canvas = _canvas(pixels, roi.around(disc.box, CLOSE_UP_DIAMETERS))
+def close_up(pixels: Pixels, analysis: Analysis) -> Canvas | None:
+    disc = analysis.measured.disc
+    return _canvas(pixels, roi.around(disc.box, CLOSE_UP_DIAMETERS)) if disc else None
+
+
+def outlined(canvas: Canvas, segmentation: Segmentation) -> Pixels:
+    """With the outlines and their vertical diameters. The cup is dashed, so that colour is not needed to tell it."""
+    picture = canvas.pixels.copy()
     # The two diameters often share a column, so the cup's goes on top with wider ends.
     for outline, colour, tick in ((segmentation.disc, DISC_COLOUR, 8), (segmentation.cup, CUP_COLOUR, 12)):
         if outline:
-            drawn = outline.mapped(to_canvas)
-            _line(canvas, drawn.points, colour, closed=True)
+            drawn = canvas.place(outline)
+            dashed = colour == CUP_COLOUR
+            _lines(picture, _dashes(drawn) if dashed else [drawn.points], colour, closed=not dashed)
             _, x, top, bottom = vertical_diameter(drawn)
             ends = [[x - tick, top], [x + tick, top], [x, top], [x, bottom], [x - tick, bottom], [x + tick, bottom]]
-            _line(canvas, np.array(ends), colour, thickness=1)
-    return canvas
+            _lines(picture, [np.array(ends)], colour, thickness=1)
+    return picture
+
+
+def disagreement(canvas: Canvas, analysis: Analysis) -> Pixels:
+    """The combined outlines, with a hatched band wherever the two models draw differently."""
+    picture, whole = canvas.pixels.copy(), (slice(0, SIDE), slice(0, SIDE))
+    band = np.zeros((SIDE, SIDE), bool)
+    for pair in ((analysis.yolo.disc, analysis.unet.disc), (analysis.yolo.cup, analysis.unet.cup)):
+        regions = [canvas.place(outline).fill(whole) for outline in pair if outline]
+        band |= np.logical_xor.reduce(regions) if regions else False
+    rows, columns = np.nonzero(band)
+    picture[rows, columns] = np.where((rows + columns) % 8 < 4, 255, 0)[:, None]
+    return picture
 
 
 def overlay(pixels: Pixels, analysis: Analysis) -> Pixels:
     """The photograph with its ROI and, unless it was declined, each model's close-up beside it."""
     headline = f"{describe_vcdr(analysis.combined)} ({analysis.status})"
-    panels = [_captioned(photograph_with_roi(pixels, analysis), headline)]
-    if analysis.status != "declined":
+    panels = [_captioned(overview(pixels, analysis).pixels, headline)]
+    if canvas := close_up(pixels, analysis):
         for name, title in MODEL_TITLES.items():
             model = analysis.segmentations[name]
-            panels.append(_captioned(close_up(pixels, analysis, model), f"{title}: {describe_vcdr(model)}"))
+            panels.append(_captioned(outlined(canvas, model), f"{title}: {describe_vcdr(model)}"))
     return np.hstack(panels)
 
 
@@ -58,14 +91,21 @@ def describe_vcdr(segmentation: Segmentation) -> str:
     return "no vCDR" if segmentation.vcdr is None else f"vCDR {segmentation.vcdr:.2f}"
 
 
-def _canvas(pixels: Pixels, box: Box) -> tuple[Pixels, Floats]:
-    to_canvas = np.asarray(cv2.invertAffineTransform(box.from_grid(SIDE, SIDE)), float)
-    return roi.crop(pixels, box, SIDE, SIDE), to_canvas
+def _canvas(pixels: Pixels, box: Box) -> Canvas:
+    # Only for looking at, so a little aliasing is a fair price for a fraction of the time.
+    return Canvas(roi.resample(pixels, box.from_grid(SIDE, SIDE), SIDE, SIDE, max_supersampling=1), box)
 
 
-def _line(canvas: Pixels, points: Floats, colour: tuple[int, ...], closed: bool = False, thickness: int = 2) -> None:
-    fixed_point = np.rint((points - 0.5) * 2**FRACTION_BITS).astype(np.int32)
-    cv2.polylines(canvas, [fixed_point], closed, colour, thickness, cv2.LINE_AA, FRACTION_BITS)
+def _dashes(outline: Outline) -> list[Floats]:
+    places = np.linspace(0, len(outline.points), 6 * DASHES, endpoint=False).astype(int)
+    return list(outline.points[places].reshape(DASHES, 6, 2)[:, :4])
+
+
+def _lines(
+    picture: Pixels, lines: list[Floats], colour: tuple[int, ...], closed: bool = False, thickness: int = 2
+) -> None:
+    fixed_point = [np.rint((points - 0.5) * 2**FRACTION_BITS).astype(np.int32) for points in lines]
+    cv2.polylines(picture, fixed_point, closed, colour, thickness, cv2.LINE_AA, FRACTION_BITS)
 
 
 def _captioned(panel: Pixels, text: str) -> Pixels:

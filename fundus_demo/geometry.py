@@ -1,8 +1,10 @@
 """Boxes and outlines. Coordinates are continuous: pixel (0, 0) covers 0 to 1 on both axes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,6 +67,11 @@ def frame_of(picture: NDArray[np.generic]) -> Box:
     return Box(0, 0, picture.shape[1], picture.shape[0])
 
 
+def box_of(region: Region) -> Box:
+    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(region).view(np.uint8))
+    return Box(left, top, left + width, top + height)
+
+
 def directions(angles: Floats) -> Floats:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
@@ -81,7 +88,7 @@ class Outline:
 
     points: Floats
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box(*self.points.min(axis=0).tolist(), *self.points.max(axis=0).tolist())
 
@@ -103,6 +110,16 @@ class Outline:
     def radii(self, centre: Floats, angles: Floats) -> Floats:
         """The distance from `centre` to the outline in each direction."""
         return np.interp(angles, *polar(self.points, centre), period=2 * np.pi)
+
+    def reach(self, origin: Floats, rays: Floats) -> Floats:
+        """How far each unit ray runs until it last crosses the outline, or 0. The origin may lie outside."""
+        along, across = rays @ (self.points - origin).T, (rays[:, ::-1] * [-1, 1]) @ (self.points - origin).T
+        ray, start = np.nonzero((across > 0) != np.roll(across > 0, -1, axis=1))
+        end = (start + 1) % len(self.points)
+        share = across[ray, start] / (across[ray, start] - across[ray, end])
+        furthest = np.zeros(len(rays))
+        np.maximum.at(furthest, ray, along[ray, start] + share * (along[ray, end] - along[ray, start]))
+        return furthest
 
     def inside(self, outer: "Outline") -> "Outline":
         """This outline, with any point beyond `outer` pulled back onto it."""

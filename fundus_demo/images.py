@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from pathlib import Path
 
 import cv2
@@ -10,22 +11,27 @@ from PIL import Image, ImageOps
 
 from fundus_demo.errors import ImageError
 from fundus_demo.geometry import Pixels
+from fundus_demo.photograph import TOO_MANY_PIXELS, Photograph, check_size
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Photograph
 
-MAX_MEGAPIXELS = 100
 MAX_MEGABYTES = 200
-TOO_MANY_PIXELS = f"it has more than {MAX_MEGAPIXELS} megapixels"
+DICOM_HEAD_BYTES = 132
+
+# `check_size` is the limit that holds here.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def read_image(source: ImageSource) -> Pixels:
-    """Upright 8-bit RGB pixels; an ImageError names the file and the cause."""
+def read_photograph(source: ImageSource) -> Photograph:
+    """An ImageError names the file and the cause."""
     try:
         match source:
+            case Photograph():
+                return source
             case np.ndarray():
-                return _from_array(source)
+                return Photograph(_from_array(source))
             case Image.Image():
-                return _from_pillow(source)
+                return Photograph(_from_pillow(source))
             case bytes():
                 _check_bytes(len(source))
                 return _decode(source)
@@ -37,11 +43,23 @@ def read_image(source: ImageSource) -> Pixels:
         raise ImageError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def write_image(path: Path, pixels: Pixels) -> None:
-    """Save RGB or grey pixels in the format that the suffix names."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+def read_image(source: ImageSource) -> Pixels:
+    return read_photograph(source).pixels
+
+
+def encode_image(pixels: Pixels, suffix: str) -> bytes:
+    """RGB or grey pixels in the format that the suffix names, with no metadata."""
     ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    path.write_bytes(cv2.imencode(path.suffix, ordered)[1].tobytes())
+    return cv2.imencode(suffix, ordered)[1].tobytes()
+
+
+def write_image(path: Path, pixels: Pixels) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_image(pixels, path.suffix))
+
+
+def is_dicom(head: bytes) -> bool:
+    return head[DICOM_HEAD_BYTES - 4 : DICOM_HEAD_BYTES] == b"DICM"
 
 
 def _check_bytes(size: int) -> None:
@@ -51,37 +69,40 @@ def _check_bytes(size: int) -> None:
         raise ImageError(f"the file is larger than {MAX_MEGABYTES} MB")
 
 
-def _check_pixels(width: int, height: int) -> None:
-    if width * height > MAX_MEGAPIXELS * 1e6:
-        raise ImageError(TOO_MANY_PIXELS)
+def _decode(data: bytes) -> Photograph:
+    if is_dicom(data):
+        from fundus_demo.dicom import read_dicom  # pydicom would slow every start
 
-
-def _decode(data: bytes) -> Pixels:
+        array, eye, mm_per_px = read_dicom(data)
+        return Photograph(_from_array(array), eye, mm_per_px)
     try:
-        _check_pixels(*Image.open(io.BytesIO(data)).size)
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+        check_size(*Image.open(io.BytesIO(data)).size)
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
     except Image.DecompressionBombError as error:
         raise ImageError(TOO_MANY_PIXELS) from error
     except (OSError, ValueError, cv2.error) as error:
-        raise ImageError("it is not a JPEG, PNG, TIFF, BMP or WebP picture, or it is damaged") from error
+        raise ImageError("it is not a JPEG, PNG, TIFF, BMP, WebP or DICOM picture, or it is damaged") from error
     if pixels is None:
         raise ImageError("the file is damaged or cut short")
-    return np.asarray(pixels, np.uint8)
+    return Photograph(_from_array(pixels))
 
 
 def _from_pillow(image: Image.Image) -> Pixels:
-    _check_pixels(*image.size)
+    check_size(*image.size)
     upright = ImageOps.exif_transpose(image)
     # Pillow's own conversion turns 16-bit grey white.
-    return _from_array(np.asarray(upright if upright.mode == "I;16" else upright.convert("RGB")))
+    return _from_array(np.asarray(upright if upright.mode.startswith("I;16") else upright.convert("RGB")))
 
 
 def _from_array(array: np.ndarray) -> Pixels:
     pixels = np.atleast_3d(array)
-    depth_known = array.dtype in (np.uint8, np.uint16)
+    depth_known = array.dtype.kind == "u" and array.dtype.itemsize <= 2
     if not depth_known or array.ndim not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or not array.size:
         raise ImageError(f"expected uint8 RGB of shape (height, width, 3), got {array.dtype} of shape {array.shape}")
-    _check_pixels(*array.shape[:2])
-    if pixels.dtype == np.uint16:
-        pixels = pixels >> 8
-    return np.ascontiguousarray(np.broadcast_to(pixels[..., :3], (*array.shape[:2], 3)), np.uint8)
+    check_size(*array.shape[:2])
+    pixels = pixels[..., :3]
+    if pixels.dtype.itemsize == 2:
+        # Cameras put 10, 12 or 14 bits in a 16-bit file.
+        bits = max(int(pixels.max()).bit_length(), 8)
+        pixels = pixels >> (bits + bits % 2 - 8)
+    return np.require(np.broadcast_to(pixels, (*array.shape[:2], 3)) if pixels.shape[2] == 1 else pixels, np.uint8, "C")

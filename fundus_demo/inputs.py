@@ -8,19 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fundus_demo.errors import FundusError
+from fundus_demo.images import DICOM_HEAD_BYTES, is_dicom
 
 RESULTS, MASKS, OVERLAYS = "results.csv", "masks", "overlays"
 # Formats that cannot be read are listed too, so that they get an error row instead of being passed over.
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|heic|avif)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Photograph:
+@dataclass(frozen=True, slots=True)
+class InputFile:
+    """`stamp` changes when the file does."""
+
     path: Path
     name: str
+    stamp: str
 
 
-def find_photographs(paths: list[Path]) -> list[Photograph]:
+def find_photographs(paths: list[Path]) -> list[InputFile]:
     """Named by the path below the folder given, or a file's own name."""
     depths: dict[Path, int] = {}
     for given in paths:
@@ -31,11 +35,30 @@ def find_photographs(paths: list[Path]) -> list[Photograph]:
             depths.setdefault(path, max(len(path.parts) - len(root.parts), 1))
     if not depths:
         raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.")
-    return [Photograph(path, name) for path, name in _unique_names(depths).items()]
+    return [InputFile(path, name, _stamp(path)) for path, name in _unique_names(depths).items()]
 
 
 def _below(root: Path) -> Iterator[Path]:
-    return (path for path in walk(root, skip_results=True) if is_picture(path.name))
+    return (path for path in walk(root, skip_results=True) if is_picture(path.name) or _is_bare_dicom(path))
+
+
+def _is_bare_dicom(path: Path) -> bool:
+    """Archives name DICOM files IM000001, or by a number with dots in it."""
+    if path.suffix[1:].isalpha() or path.name.upper() == "DICOMDIR" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return is_dicom(file.read(DICOM_HEAD_BYTES))
+    except OSError:
+        return True  # its row will say why it cannot be read
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size} bytes at {status.st_mtime_ns}"
 
 
 def walk(root: Path, skip_results: bool = False) -> Iterator[Path]:

@@ -26,6 +26,12 @@ def vertical_diameter(outline: Outline) -> Diameter:
     return Diameter(float(lengths[longest]), float(columns[longest]), float(ends.min()), float(ends.max()))
 
 
+def sizes(outline: Outline) -> dict[str, float]:
+    """The vertical diameter, the horizontal one, and the area."""
+    diameter, width = (vertical_diameter(turned).length for turned in (outline, outline.transposed()))
+    return {"diameter": diameter, "width": width, "area": outline.area}
+
+
 def vcdr(disc: Outline, cup: Outline) -> float:
     return min(vertical_diameter(cup).length / vertical_diameter(disc).length, 1.0)
 

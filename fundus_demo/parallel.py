@@ -1,20 +1,25 @@
-"""Work on many photographs at once. Decoding and inference release the GIL, so threads are enough."""
+"""Work on many photographs at once, only a little ahead, so that memory stays flat and an interruption is quick."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Like Executor.map, but it runs only a little ahead, so memory stays flat and an interruption is quick."""
-    pending: deque[Future[Result]] = deque()
+def run_ahead(started: Iterable[Item], ahead: int) -> Iterator[Item]:
+    """The items of a lazy iterable, each handed on only once `ahead` more have been started."""
+    pending: deque[Item] = deque()
+    for item in started:
+        pending.append(item)
+        if len(pending) > ahead:
+            yield pending.popleft()
+    yield from pending
+
+
+def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
     with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        for future in run_ahead((pool.submit(work, item) for item in items), 2 * threads):
+            yield future.result()

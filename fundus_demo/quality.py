@@ -1,8 +1,8 @@
 """When a photograph is declined, and when its reading needs a second look."""
 
-import numpy as np
-
-from fundus_demo.geometry import Box, Pixels
+from fundus_demo.appearance import Appearance
+from fundus_demo.calibration import Interval
+from fundus_demo.geometry import Box
 from fundus_demo.models.locator import Detection
 from fundus_demo.segmentation import Segmentation
 
@@ -18,39 +18,64 @@ MAX_OVERHANG = 0.03
 MIN_IOU_WITH_LOCATOR = 0.3
 MAX_VCDR_DISAGREEMENT = 0.1
 MIN_IOU_BETWEEN_MODELS = 0.75
+MAX_INTERVAL_WIDTH = 0.35
+# Each pair is where a reading is marked for review, and where the photograph is declined.
+MIN_SHARPNESS = 0.26, 0.18
+MIN_BRIGHTNESS = 45, 25
+MAX_SATURATED_SHARE = 0.4, 0.65
 
 NO_DISC = "No optic disc was found in this picture."
 SEVERAL_DISCS = "More than one optic disc was found; give one photograph per file."
 LOOK_ALIKE = "Something else in the picture looks a little like a disc; check that the ROI is on the right one."
 UNSURE = "The optic disc is hard to make out; check that the ROI is on it."
-GREY = "The photograph has no colour, and the cup is read less accurately without it."
+RED_FREE = "The photograph is grey or red-free, and the cup is read less accurately without colour."
+BLUE = "The picture is blue, as a fundus is when red and blue are swapped; give it as RGB, not BGR."
+WIDE = "The interval is wide: the cup's margin is indistinct, or the photograph is unlike those trained on."
 TOO_SMALL = f"The optic disc is under {MIN_DISC_PIXELS} pixels across, too small to measure."
 OUTSIDE_FIXED_WINDOW = "The optic disc is not wholly inside the fixed window; the default ROI finds it anywhere."
 
 
 def why_not_measure(
-    combined: Segmentation, yolo: Segmentation, unet: Segmentation, located: Detection, frame: Box
+    combined: Segmentation, yolo: Segmentation, unet: Segmentation, located: Detection, looks: Appearance
 ) -> str | None:
     """The reason to decline a picture once it is outlined."""
+    disc = combined.disc and combined.disc.box
+    if disc and disc.overhang(Box(0, 0, combined.width, combined.height)) > MAX_OVERHANG * disc.longer_side:
+        return "The optic disc is cut by the edge of the picture."
+    if flaw := _flaw(looks, severity=1):
+        return f"The photograph is too {flaw} to see the optic disc's margin."
+    red, green, blue = looks.means
+    if blue > 1.15 * red and blue > green:
+        return BLUE
     if located.confidence < SURE_CONFIDENCE and _disagreement(yolo, unet):
         return "No optic disc could be made out clearly in this picture."
-    if not combined.disc or combined.disc.box.iou(located.box) < MIN_IOU_WITH_LOCATOR:
+    if not disc or disc.iou(located.box) < MIN_IOU_WITH_LOCATOR:
         return "The optic disc could not be outlined."
-    if combined.disc.box.overhang(frame) > MAX_OVERHANG * combined.disc.box.longer_side:
-        return "The optic disc is cut by the edge of the picture."
     if not combined.cup:
         return "Neither model found a cup."
     return None
 
 
-def why_review(pixels: Pixels, yolo: Segmentation, unet: Segmentation, located: Detection) -> str | None:
-    doubts = (_disagreement(yolo, unet), located.confidence < SURE_CONFIDENCE and UNSURE, _is_grey(pixels) and GREY)
-    return " ".join(doubt for doubt in doubts if doubt) or None
+def why_review(
+    yolo: Segmentation, unet: Segmentation, located: Detection, looks: Appearance, interval: Interval | None
+) -> str | None:
+    flaw = _flaw(looks, severity=0)
+    doubts = (
+        _disagreement(yolo, unet),
+        located.confidence < SURE_CONFIDENCE and UNSURE,
+        flaw and f"The optic disc is rather {flaw}.",
+        not flaw and looks.means[0] < 1.03 * looks.means[1:].max() and RED_FREE,
+        interval and interval.high - interval.low > MAX_INTERVAL_WIDTH and WIDE,
+    )
+    return " ".join(doubt for doubt in doubts if isinstance(doubt, str)) or None
 
 
-def _is_grey(pixels: Pixels) -> bool:
-    sparse = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1]
-    return bool(np.ptp(sparse, axis=2).mean() < 1)
+def _flaw(looks: Appearance, severity: int) -> str | None:
+    if looks.means.max() < MIN_BRIGHTNESS[severity]:
+        return "dark"
+    if looks.saturated_share > MAX_SATURATED_SHARE[severity]:
+        return "overexposed"
+    return "blurred" if looks.sharpness < MIN_SHARPNESS[severity] else None
 
 
 def _disagreement(yolo: Segmentation, unet: Segmentation) -> str | None:

@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
+from fundus_demo.calibration import Calibration
 from fundus_demo.errors import ReleaseError
+from fundus_demo.roi import RoiMode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent / "weights"
 
 ModelName = Literal["locator", "unet", "yolo"]
@@ -20,10 +22,24 @@ CHECKPOINTS: dict[ModelName, str] = {"locator": "locator.safetensors", "unet": "
 GRAPHS = {name: f"{name}.onnx" for name in CHECKPOINTS}
 
 
+class Screening(BaseModel):
+    """How well a reading at or above each threshold told glaucoma from none, on one set of photographs."""
+
+    data: str
+    photographs: int
+    sensitivity: dict[float, float]
+    specificity: dict[float, float]
+
+
 class Config(BaseModel):
-    format_version: int = FORMAT_VERSION
+    # The oldest format that holds the release, so that older programs open all that they can run.
+    format_version: int = 1
     input_sizes: Annotated[dict[ModelName, PositiveInt], Field(min_length=len(GRAPHS))]
     roi_diameters: PositiveFloat
+    # Format 2: the only window that the models were trained on, unless that is "detector".
+    window: RoiMode = "detector"
+    calibration: Calibration | None = None
+    screening: Screening | None = None
     sha256: dict[str, str]
     # How the release was made. Inference does not read it.
     training: dict[str, Any]
@@ -64,10 +80,16 @@ class Release:
         return self.repo_id or ("bundled" if self.is_bundled else self.folder.resolve().name)
 
     @property
-    def revision(self) -> str:
-        """The Hub's commit, or for a folder a digest of its models."""
+    def digest(self) -> str:
+        """Of the models and their calibration, wherever they are kept."""
         models = "".join(self.config.sha256.get(file, "") for file in GRAPHS.values())
-        return self.folder.name if self.repo_id else checksum(models.encode())[:12]
+        calibration = self.config.calibration.model_dump_json() if self.config.calibration else ""
+        return checksum((models + calibration).encode())[:12]
+
+    @property
+    def revision(self) -> str:
+        """The Hub's commit, or for a folder its digest."""
+        return self.folder.name if self.repo_id else self.digest
 
     def read(self, name: str) -> bytes:
         """A file's bytes, checked against the config."""

@@ -1,4 +1,4 @@
-"""The one result type of YOLOv8, the U-Net and their combination."""
+"""The one result type of YOLOv8, the U-Net, their combination and a user's correction."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +19,7 @@ class Segmentation:
     cup: Outline | None = None
     disc_confidence: float | None = None
     cup_confidence: float | None = None
+    cup_softness: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cup", self.cup.inside(self.disc) if self.disc and self.cup else None)

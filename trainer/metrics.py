@@ -1,103 +1,178 @@
 """Scores of a release on labelled photographs, end to end through Analyzer."""
 
 from collections.abc import Iterable
-from statistics import fmean, median_low
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import Any, Protocol
 
-import cv2
 import numpy as np
-from pydantic import BaseModel
+import pandas as pd
 from tqdm import tqdm
 
-from fundus_demo import Analysis, Analyzer
-from fundus_demo.analyzer import usable_cores
-from fundus_demo.geometry import Box, Pixels, Region
+from fundus_demo import Analysis
+from fundus_demo.geometry import Floats, Pixels, Region, box_of
 from fundus_demo.masks import disc_and_cup
 from fundus_demo.measures import pixel_vcdr
-from fundus_demo.parallel import map_in_order
 from fundus_demo.release import Release
-
-if TYPE_CHECKING:
-    from trainer.data.sources import Labelled, Split
+from trainer.data.sources import Labelled, Split
+from trainer.scores import THRESHOLDS, Figures, Scores
 
 FOUND_IOU = 0.5
-COUNTS = ("photographs", "located", "declined", "review")
+LARGE_CUP = 0.6
+RESAMPLES = 1000
+PARTS = ("disc", "cup")
+OVERLAPS = ("dice", "iou", "precision", "recall")
+MODELS = ("combined", "yolo", "unet")
+OTHER_EYE: dict[str | None, str] = {"left": "right", "right": "left"}
 
 
-class ModelScores(BaseModel):
-    """Cup figures are None where no cup is labelled."""
-
-    disc_dice: float
-    cup_dice: float | None = None
-    vcdr_error: float | None = None
-    vcdr_bias: float | None = None
+class Analyzes(Protocol):
+    def analyze(self, image: Pixels) -> Analysis: ...
 
 
-class Scores(BaseModel):
-    """Of one photograph, or the means over several."""
-
-    photographs: int
-    median_height_px: int
-    declined: int
-    review: int
-    located: int
-    models: dict[str, ModelScores]
-
-
-def dice(predicted: Region, true: Region) -> float:
-    return float(2 * np.count_nonzero(predicted & true) / (np.count_nonzero(predicted) + np.count_nonzero(true)))
+def overlaps(predicted: Region, true: Region) -> Figures:
+    shared, found, wanted = map(np.count_nonzero, (predicted & true, predicted, true))
+    return {
+        "dice": float(2 * shared / (found + wanted)),
+        "iou": float(shared / (found + wanted - shared)),
+        "precision": float(shared / found) if found else 0.0,
+        "recall": float(shared / wanted),
+        "box_iou": box_of(predicted).iou(box_of(true)) if found else np.nan,
+    }
 
 
-def score_photograph(analysis: Analysis, mask: Pixels) -> Scores:
-    """A missing outline scores Dice 0, and a missing reading counts as 0."""
-    disc, cup = disc_and_cup(mask)
-    true_vcdr = pixel_vcdr(disc, cup)
-    models = {}
-    for name, segmentation in analysis.segmentations.items():
-        found_disc, found_cup = disc_and_cup(segmentation.mask())
-        models[name] = scores = ModelScores(disc_dice=dice(found_disc, disc))
-        if true_vcdr is not None:
-            scores.cup_dice = dice(found_cup, cup)
-            scores.vcdr_bias = (segmentation.vcdr or 0) - true_vcdr
-            scores.vcdr_error = abs(scores.vcdr_bias)
-    left, top, width, height = cv2.boundingRect(disc.view(np.uint8))
-    iou = analysis.detection.box.iou(Box(left, top, left + width, top + height)) if analysis.detection else 0
+def mirrored(labelled: Labelled) -> Labelled:
+    flipped = {name: np.ascontiguousarray(getattr(labelled, name)[:, ::-1]) for name in ("pixels", "mask")}
+    return replace(labelled, pixels=flipped["pixels"], mask=flipped["mask"], eye=OTHER_EYE.get(labelled.eye))
+
+
+def score_photograph(analysis: Analysis, labelled: Labelled) -> dict[str, Any]:
+    """One row of the per-photograph table. A missing outline overlaps nothing."""
+    truth = dict(zip(PARTS, disc_and_cup(labelled.mask), strict=True))
+    reading = analysis.to_dict()
+    row = {
+        "id": labelled.id,
+        **{name: reading[name] for name in ("status", "reason", "eye", "vcdr_low", "vcdr_high")},
+        "true_eye": labelled.eye,
+        "true_vcdr": pixel_vcdr(*truth.values()),
+        "glaucoma": None if labelled.glaucoma is None else int(labelled.glaucoma),
+        "height_px": len(labelled.mask),
+        "locator_iou": analysis.detection.box.iou(box_of(truth["disc"])) if analysis.detection else 0,
+    }
+    for model in MODELS:
+        segmentation = analysis.segmentations[model]
+        row[f"{model}_vcdr"] = segmentation.vcdr
+        for (part, true), found in zip(truth.items(), disc_and_cup(segmentation.mask()), strict=True):
+            if true.any():
+                row |= {f"{model}_{part}_{name}": value for name, value in overlaps(found, true).items()}
+    return row
+
+
+def score_each(analyzer: Analyzes, split: Split, mirror: bool = False) -> pd.DataFrame:
+    def score(labelled: Labelled) -> dict[str, Any]:
+        labelled = mirrored(labelled) if mirror else labelled
+        return score_photograph(analyzer.analyze(labelled.pixels), labelled)
+
+    return pd.DataFrame(tqdm(split.map(score), desc=str(split), total=len(split), unit="photo", disable=None))
+
+
+def summarise(table: pd.DataFrame, models: Iterable[str] = MODELS) -> Scores:
+    figures, intervals = {}, {}
+    for model in models:
+        figures[model], intervals[model] = _with_intervals(_columns(table, model))
     return Scores(
-        photographs=1,
-        median_height_px=len(mask),
-        declined=int(analysis.status == "declined"),
-        review=int(analysis.status == "review"),
-        located=int(iou >= FOUND_IOU),
-        models=models,
+        photographs=len(table),
+        median_height_px=table["height_px"].quantile(0.5, interpolation="lower"),
+        declined=(table["status"] == "declined").sum(),
+        review=(table["status"] == "review").sum(),
+        located=(table["locator_iou"] >= FOUND_IOU).sum(),
+        models=figures,
+        intervals=intervals,
+        trust=_rounded(_trust(table)),
     )
 
 
-def summarise(each: list[Scores]) -> Scores:
-    counts = {name: sum(getattr(one, name) for one in each) for name in COUNTS}
-    height = median_low(one.median_height_px for one in each)
-    models = {
-        model: {name: _mean(getattr(one.models[model], name) for one in each) for name in ModelScores.model_fields}
-        for model in each[0].models
+def readings(table: pd.DataFrame, model: str = "combined") -> Floats:
+    """A missing reading counts as 0."""
+    return np.nan_to_num(table[f"{model}_vcdr"].to_numpy(float))
+
+
+def _columns(table: pd.DataFrame, model: str) -> dict[str, Floats]:
+    own = {name.removeprefix(f"{model}_"): name for name in table if name.startswith(f"{model}_")}
+    names = {**own, "true_vcdr": "true_vcdr", "glaucoma": "glaucoma"}
+    return {short: table[name].to_numpy(float) for short, name in names.items()} | {"vcdr": readings(table, model)}
+
+
+def _with_intervals(columns: dict[str, Floats]) -> tuple[Figures, dict[str, tuple[float, float]]]:
+    count = len(columns["vcdr"])
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    resampled = pd.DataFrame(_figures({name: values[draw] for name, values in columns.items()}) for draw in draws)
+    figures = _rounded(_figures(columns))
+    ends = resampled.quantile([0.025, 0.975]).round(5)
+    return figures, {name: (ends[name].iloc[0], ends[name].iloc[1]) for name in figures}
+
+
+def _figures(columns: dict[str, Floats]) -> Figures:
+    figures: Figures = {}
+    hits = boxes = 0
+    for part in (part for part in PARTS if f"{part}_dice" in columns):
+        labelled = ~np.isnan(columns[f"{part}_dice"])
+        if labelled.any():
+            means = {name: float(columns[f"{part}_{name}"][labelled].mean()) for name in OVERLAPS}
+            means["f_score"] = 2 * means["precision"] * means["recall"] / (means["precision"] + means["recall"] or 1)
+            figures |= {f"{part}_{name}": mean for name, mean in means.items()}
+            ious = columns[f"{part}_box_iou"][labelled]
+            hits += int((ious >= FOUND_IOU).sum())
+            boxes += len(ious) + int(np.isfinite(ious).sum())
+    figures["box_f1"] = 2 * hits / boxes
+    if "cup_dice" in figures:
+        known = ~np.isnan(columns["true_vcdr"])
+        figures |= _agreement(columns["vcdr"][known], columns["true_vcdr"][known])
+        figures |= _screening(*(columns["vcdr"][columns["glaucoma"] == label] for label in (1, 0)))
+    return figures
+
+
+def _agreement(read: Floats, true: Floats) -> Figures:
+    errors = read - true
+    figures = {
+        "vcdr_error": np.abs(errors).mean(),
+        "vcdr_bias": errors.mean(),
+        "vcdr_error_less_bias": np.abs(errors - errors.mean()).mean(),
     }
-    return Scores.model_validate({**counts, "median_height_px": height, "models": models})
+    if np.ptp(true):
+        figures["vcdr_slope"] = ((true - true.mean()) * read).mean() / true.var()
+    if (true > LARGE_CUP).any():
+        figures["vcdr_error_large_cups"] = np.abs(errors[true > LARGE_CUP]).mean()
+    return {name: float(value) for name, value in figures.items()}
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(fmean(known), 5) if known else None
+def _screening(glaucoma: Floats, healthy: Floats) -> Figures:
+    if not (glaucoma.size and healthy.size):
+        return {}
+    below, up_to = (np.sort(healthy).searchsorted(glaucoma, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    figures = {"auc": float((below + up_to).mean() / 2 / len(healthy))}
+    for threshold in THRESHOLDS:
+        figures[f"sensitivity_{threshold}"] = float((glaucoma >= threshold).mean())
+        figures[f"specificity_{threshold}"] = float((healthy < threshold).mean())
+    return figures
 
 
-def score_split(analyzer: Analyzer, split: "Split", mirror: bool = False) -> Scores:
-    columns = slice(None, None, -1 if mirror else 1)
+def _trust(table: pd.DataFrame) -> Figures:
+    true, low, high = (table[name].astype(float) for name in ("true_vcdr", "vcdr_low", "vcdr_high"))
+    errors = (true - readings(table)).abs()
+    figures = {f"error_when_{status}": errors[table["status"] == status].mean() for status in ("ok", "review")}
+    if low.notna().any():
+        figures |= {"coverage": true.between(low, high)[true.notna()].mean(), "median_width": (high - low).median()}
+    eyes = table[table["true_eye"].isin(OTHER_EYE)]
+    figures["eye_wrong"] = (eyes["eye"] == eyes["true_eye"].map(OTHER_EYE)).mean()
+    figures["eye_unknown"] = (eyes["eye"] == "unknown").mean()
+    return figures
 
-    def score(labelled: "Labelled") -> Scores:
-        return score_photograph(analyzer.analyze(labelled.pixels[:, columns]), labelled.mask[:, columns])
 
-    each = map_in_order(score, split, usable_cores())
-    return summarise(list(tqdm(each, desc=str(split), total=len(split), unit="photo")))
+def _rounded(figures: Figures) -> Figures:
+    return {name: round(float(value), 5) for name, value in figures.items() if np.isfinite(value)}
 
 
-def held_out(split: "Split", release: Release) -> "Split":
-    """A validation split without the photographs that the release's recipe moved into training."""
-    borrowed = release.config.training["recipe"]["train_on_validation_ids"]
-    return split.partition(borrowed)[1] if split.name == "validation" else split
+def held_out(split: Split, training: Release | str) -> Split:
+    """A validation split without the photographs that a release's recipe, or this pattern, moved into training."""
+    ids = training if isinstance(training, str) else training.config.training["recipe"]["train_on_validation_ids"]
+    return split.partition(ids)[1] if split.name == "validation" else split

@@ -14,11 +14,13 @@ from fundus_demo import Analyzer
 from fundus_demo.errors import FundusError
 from fundus_demo.release import CHECKPOINTS, GRAPHS, Config, ModelName, Release, checksum
 from fundus_demo.sources import open_release
+from trainer.calibrate import MIN_CASES, calibrate, collect_cases, familiar_from
 from trainer.card import score_tables, trained_on
 from trainer.data.samples import Samples, load_samples
-from trainer.data.sources import load_sources
+from trainer.data.sources import Split, load_sources
+from trainer.disc_only import RECIPE_FILE
 from trainer.export import export_onnx
-from trainer.metrics import held_out, score_split
+from trainer.metrics import held_out, score_each, summarise
 from trainer.models.catalogue import open_network, train_network
 from trainer.models.yolo import load_yolo
 from trainer.recipes import Recipe
@@ -50,35 +52,65 @@ def train(
     if workers is None:
         workers = min(8, os.cpu_count() or 1) if chosen.type == "cuda" else 0
     starts, earlier = _starting_point(init)
+    models = [name for name in CHECKPOINTS if not (recipe.disc_only and name == "yolo")]
+    if only and only not in models:
+        raise FundusError(f"This recipe has no {only}.")
+    if kept := [name for name in models if not recipe.schedules[name].epochs and name not in starts]:
+        bundled, earlier = _starting_point("bundled")
+        starts |= {name: bundled[name] for name in kept}
     splits = load_sources(sources)
     samples = load_samples(splits, recipe)
+    recipe = recipe.for_photographs(len(samples.train))
     record = {**_record(samples, recipe, starts), "inherited_sources": trained_on(earlier) if earlier else []}
     _keep_or_compare(record, work / "settings.json")
     record["credits"] = list(dict.fromkeys([*credits, *(earlier.training.get("credits", []) if earlier else [])]))
 
-    for name in [only] if only else CHECKPOINTS:
+    for name in [only] if only else models:
         if not (out / CHECKPOINTS[name]).exists():
             finished = work / CHECKPOINTS[name]
             train_network(name, Run(samples, recipe, work / name, starts.get(name), chosen, workers), finished)
             finished.replace(out / CHECKPOINTS[name])
-    if not only:
-        release = export_release(out, recipe, record)
-        analyzer = Analyzer(release, threads=1)
-        unseen = filter(None, (held_out(split, release) for split in splits if split.name == "validation"))
-        scores = {str(split): score_split(analyzer, split) for split in unseen}
-        record_scores(release, scores)
-        print(score_tables(scores) if scores else "There is no validation split, so the release is not scored.")
+    if recipe.disc_only and not only:
+        _export(out, recipe, models)
+        (out / RECIPE_FILE).write_text(recipe.model_dump_json(indent=2), encoding="utf-8")
+        print(
+            f"This is no release: it has no cup. Score it with: python -m trainer.evaluate --model {out} --data SOURCE"
+        )
+    elif not only:
+        _calibrate_and_score(export_release(out, recipe, record), samples, splits)
         print(f"Wrote the release. Use it with: fundus-demo analyze PHOTO --model {out}")
+
+
+def _calibrate_and_score(release: Release, samples: Samples, splits: list[Split]) -> None:
+    unseen = list(filter(None, (held_out(split, release) for split in splits if split.name == "validation")))
+    analyzer = Analyzer(release, threads=1)
+    cases = collect_cases(analyzer, unseen)
+    release.config.calibration = calibrate(cases, familiar_from(samples.train))
+    scores = {str(split): summarise(score_each(analyzer, split)) for split in unseen}
+    record_scores(release, scores)
+    print(score_tables(scores) if scores else "There is no validation split, so the release is not scored.")
+    if not release.config.calibration:
+        print(f"The release gives no interval: that takes {MIN_CASES} validation readings, and there are {len(cases)}.")
 
 
 def export_release(out: Path, recipe: Recipe, record: dict[str, Any]) -> Release:
     """Add an ONNX file for each checkpoint in `out`."""
-    sizes = {name: getattr(recipe, name).size for name in CHECKPOINTS}
-    sha256: dict[str, str] = {}
-    for name, checkpoint in CHECKPOINTS.items():
-        export_onnx(open_network(name, out / checkpoint, recipe), sizes[name], out / GRAPHS[name])
-        sha256 |= {file: checksum((out / file).read_bytes()) for file in (GRAPHS[name], checkpoint)}
-    return Release(out, Config(input_sizes=sizes, roi_diameters=recipe.roi_diameters, sha256=sha256, training=record))
+    _export(out, recipe, list(CHECKPOINTS))
+    config = Config(
+        format_version=1 if recipe.window == "detector" else 2,
+        input_sizes={name: recipe.schedules[name].size for name in CHECKPOINTS},
+        roi_diameters=recipe.roi_diameters,
+        window=recipe.window,
+        sha256={file: checksum((out / file).read_bytes()) for file in (*GRAPHS.values(), *CHECKPOINTS.values())},
+        training=record,
+    )
+    return Release(out, config)
+
+
+def _export(out: Path, recipe: Recipe, models: list[ModelName]) -> None:
+    for name in models:
+        network = open_network(name, out / CHECKPOINTS[name], recipe)
+        export_onnx(network, recipe.schedules[name].size, out / GRAPHS[name])
 
 
 def _choose_device(name: str | None) -> torch.device:

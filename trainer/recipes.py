@@ -1,8 +1,21 @@
 """Recipes: everything that decides what a training run produces."""
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+import math
+from typing import Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
 
 from fundus_demo.errors import FundusError
+from fundus_demo.roi import RoiMode
 
 WARM_UP_SHARE = 0.04
 
@@ -12,14 +25,19 @@ class Settings(BaseModel):
 
 
 class Schedule(Settings):
-    """AdamW with a warm-up and cosine decay; the weights kept are a moving average."""
+    """AdamW with a warm-up; the weights kept are a moving average."""
 
     size: int = Field(ge=64, multiple_of=32)
-    epochs: PositiveInt
-    steps_per_epoch: PositiveInt
+    # 0 keeps the model that --init names, or else the bundled one.
+    epochs: NonNegativeInt
+    # 0 makes an epoch as many views as there are photographs.
+    steps_per_epoch: NonNegativeInt = 0
     batch: int = Field(ge=2)
     learning_rate: PositiveFloat
+    cosine_decay: bool = True
     weight_decay: NonNegativeFloat = 0.05
+    # A photograph is drawn in proportion to the rarity of its vCDR, raised to this power.
+    cup_balance: float = Field(default=0, ge=0, le=1)
 
 
 class Recipe(Settings):
@@ -30,31 +48,75 @@ class Recipe(Settings):
     # timm's name for the MobileNetV2 weights that the U-Net and the locator start from; empty for random ones.
     encoder_weights: str = "mobilenetv2_100.ra_in1k"
     yolo_architecture: str = "yolov8n-seg.yaml"
-    # The ROI's side, and the YR-Adapter's step, in disc diameters.
+    unet_decoder: Literal["light", "wide"] = "light"
+    # What YOLOv8 and the U-Net see: a square around the disc, the first paper's fixed window, or the whole picture.
+    window: RoiMode = "detector"
+    # The ROI's side, and the YR-Adapter's step, in disc diameters. `polygon_pixels`, unless 0, is the step instead.
     roi_diameters: float = Field(default=1.6, gt=1)
     polygon_step: PositiveFloat = 0.02
+    polygon_pixels: NonNegativeFloat = 0
+    box_loss: Literal["focal-eiou", "ciou"] = "focal-eiou"
     focal_eiou_gamma: NonNegativeFloat = 0.5
-    cup_resize_chance: float = Field(default=0.3, ge=0, le=1)
+    # "papers" is flips for the U-Net and the locator, and for YOLOv8 ultralytics' own augmentation and mask loss.
+    views: Literal["cameras", "papers"] = "cameras"
+    cup_resize_chance: float = Field(default=0.1, ge=0, le=1)
+    # The second paper's pipeline: the black border is cropped, and there is no cup and no YOLOv8, so no release.
+    disc_only: bool = False
     # REFUGE's train split is all one camera, so V0001-V0200 of its validation split train too.
     train_on_validation_ids: str = r"V0(0\d\d|1\d\d|200)"
 
+    @model_validator(mode="after")
+    def _views_fit_the_window(self) -> Self:
+        if self.window != "detector" and self.views != "papers":
+            raise ValueError(f"window={self.window} needs views=papers")
+        return self
+
+    @property
+    def schedules(self) -> dict[str, Schedule]:
+        return {name: value for name, value in self if isinstance(value, Schedule)}
+
+    def for_photographs(self, count: int) -> Self:
+        """With the length of every epoch filled in."""
+        open_ended = {name: one for name, one in self.schedules.items() if not one.steps_per_epoch}
+        return self.model_copy(
+            update={
+                name: one.model_copy(update={"steps_per_epoch": math.ceil(count / one.batch)})
+                for name, one in open_ended.items()
+            }
+        )
+
 
 def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
-    return recipe.model_copy(
-        update={name: value.model_copy(update=schedule) for name, value in recipe if isinstance(value, Schedule)}
-    )
+    return recipe.model_copy(update={name: one.model_copy(update=schedule) for name, one in recipe.schedules.items()})
 
 
 _DEFAULT = Recipe(
     locator=Schedule(size=192, epochs=12, steps_per_epoch=300, batch=12, learning_rate=1e-3),
-    unet=Schedule(size=160, epochs=12, steps_per_epoch=350, batch=8, learning_rate=1.2e-3),
-    yolo=Schedule(size=160, epochs=24, steps_per_epoch=350, batch=8, learning_rate=2e-3),
+    unet=Schedule(size=160, epochs=20, steps_per_epoch=500, batch=8, learning_rate=1.2e-3, cup_balance=0.2),
+    yolo=Schedule(size=160, epochs=24, steps_per_epoch=1000, batch=8, learning_rate=2e-3, cup_balance=0.2),
 )
 RECIPES = {
     "default": _DEFAULT,
     "fine-tune": _shortened(_DEFAULT, epochs=6, steps_per_epoch=40, batch=8, learning_rate=2e-4),
     "smoke": _shortened(_DEFAULT, epochs=2, steps_per_epoch=2, batch=4, learning_rate=1e-5).model_copy(
         update={"encoder_weights": ""}
+    ),
+    # Where a paper gives no figure, these take ultralytics' or the default recipe's.
+    "paper-yolo": Recipe(
+        locator=_DEFAULT.locator.model_copy(update={"epochs": 0}),
+        unet=Schedule(size=640, epochs=50, batch=16, learning_rate=1.2e-3),
+        yolo=Schedule(size=640, epochs=50, batch=16, learning_rate=1.67e-3, weight_decay=5e-4),
+        window="fixed",
+        polygon_pixels=15,
+        views="papers",
+    ),
+    "paper-unet": Recipe(
+        locator=Schedule(size=640, epochs=100, batch=16, learning_rate=1e-3),
+        unet=Schedule(size=128, epochs=100, batch=16, learning_rate=1e-5, cosine_decay=False, weight_decay=0),
+        yolo=_DEFAULT.yolo.model_copy(update={"epochs": 0}),
+        unet_decoder="wide",
+        views="papers",
+        disc_only=True,
     ),
 }
 
@@ -72,5 +134,5 @@ def with_changes(recipe: Recipe, changes: list[str]) -> Recipe:
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
+        problems = (f"{'.'.join(map(str, each['loc'])) or 'the recipe'}: {each['msg']}" for each in error.errors())
         raise FundusError(f"Cannot set {'; '.join(problems)}.") from error

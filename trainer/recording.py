@@ -3,9 +3,9 @@
 from pydantic import TypeAdapter
 
 from fundus_demo.errors import FundusError
-from fundus_demo.release import CARD, CONFIG, METRICS, Config, Release, checksum
+from fundus_demo.release import CARD, CONFIG, METRICS, Config, Release, Screening, checksum
 from trainer.card import render_card
-from trainer.metrics import Scores
+from trainer.scores import THRESHOLDS, Scores
 
 ScoresByName = TypeAdapter(dict[str, Scores])
 
@@ -17,11 +17,27 @@ def recorded_scores(release: Release) -> dict[str, Scores]:
 def describe(config: Config, metrics: dict[str, Scores], source: str) -> dict[str, bytes]:
     """`source` is what the card's snippet loads."""
     files = {
-        METRICS: ScoresByName.dump_json(metrics, indent=2, exclude_none=True) + b"\n",
+        METRICS: ScoresByName.dump_json(metrics, indent=2, exclude_defaults=True) + b"\n",
         CARD: render_card(config, metrics, source).encode(),
     }
     sha256 = config.sha256 | {name: checksum(data) for name, data in files.items()}
-    return files | {CONFIG: config.model_copy(update={"sha256": sha256}).model_dump_json(indent=2).encode() + b"\n"}
+    config = config.model_copy(update={"sha256": sha256, "screening": _screening(metrics)})
+    return files | {CONFIG: config.model_dump_json(indent=2).encode() + b"\n"}
+
+
+def _screening(metrics: dict[str, Scores]) -> Screening | None:
+    """What the page quotes: from a test split if there is one, and else from the largest."""
+    names = [name for name, scores in metrics.items() if "auc" in scores.models["combined"] and "," not in name]
+    if not names:
+        return None
+    name = max(names, key=lambda name: (name.endswith("/test"), metrics[name].photographs))
+    figures = metrics[name].models["combined"]
+    return Screening(
+        data=f"{name}, {metrics[name].median_height_px} px",
+        photographs=metrics[name].photographs,
+        sensitivity={threshold: figures[f"sensitivity_{threshold}"] for threshold in THRESHOLDS},
+        specificity={threshold: figures[f"specificity_{threshold}"] for threshold in THRESHOLDS},
+    )
 
 
 def check_recordable(release: Release) -> None:

@@ -1,16 +1,20 @@
 """What one model's training needs, and what it reports."""
 
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from tqdm import tqdm
 
+from trainer.curves import draw_curves
 from trainer.data.loaders import Batch, to_device
 from trainer.data.samples import Samples
 from trainer.models.network import Network
 from trainer.recipes import Recipe
+
+ONLY_DRAWN = ("precision", "recall")
 
 
 @dataclass(frozen=True)
@@ -26,15 +30,25 @@ class Run:
 
     @property
     def mixed_precision(self) -> bool:
-        return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        """Only where the hardware computes in bfloat16; emulating it is slower than single precision."""
+        if self.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
-    def report(self, network: Network, validation: dict[str, list[Batch]], epoch: int, loss: float) -> None:
-        """Score the validation views, print the figures and add them to log.jsonl."""
+    def report(
+        self, network: Network, validation: dict[str, list[Batch]], epoch: int, loss: float, views: int, began: float
+    ) -> None:
+        """Score the validation views, print the figures, and add them to log.jsonl and curves.png."""
+        rate = round(views / (time.perf_counter() - began), 1)
+        tqdm.write(f"  loss {loss:.4f}, {rate} images a second")
         figures = {source: self._score(network.eval(), batches) for source, batches in validation.items()}
         for source, scores in figures.items():
-            tqdm.write(f"  {source}: " + ", ".join(f"{name} {value:.4f}" for name, value in scores.items()))
+            shown = (f"{name} {value:.4f}" for name, value in scores.items() if not name.endswith(ONLY_DRAWN))
+            tqdm.write(f"  {source}: {', '.join(shown)}")
+        entry = {"epoch": epoch + 1, "loss": loss, "images_per_second": rate, "validation": figures}
         with (self.folder / "log.jsonl").open("a", encoding="utf-8") as log:
-            print(json.dumps({"epoch": epoch + 1, "loss": loss, "validation": figures}), file=log)
+            print(json.dumps(entry), file=log)
+        draw_curves(self.folder / "log.jsonl", self.folder / "curves.png")
 
     @torch.no_grad()
     def _score(self, network: Network, batches: list[Batch]) -> dict[str, float]:

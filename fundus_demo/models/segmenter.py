@@ -1,19 +1,31 @@
 """Outlines the disc and the cup in an ROI, with YOLOv8 or the U-Net."""
 
-from fundus_demo.geometry import Box, Pixels
+import numpy as np
+
+from fundus_demo.geometry import Floats
 from fundus_demo.models.session import Session
 from fundus_demo.models.tracing import trace
+from fundus_demo.roi import View
 from fundus_demo.segmentation import Segmentation
 
 # YOLO draws a mask for any anchor, so its confidence decides whether it found anything.
 MIN_CONFIDENCE = 0.1
 
 
-def segment(session: Session, pixels: Pixels, roi: Box) -> Segmentation:
-    found = session.run(pixels, roi)
+def segment(session: Session, view: View) -> Segmentation:
+    seen, mirrored = view.seen(session.size)
+    found = session.run(seen)
+    maps = found["logits"][..., ::-1] if mirrored else found["logits"]
     confidences = found["confidence"].tolist() if "confidence" in found else [None, None]
     disc, cup = (
-        trace(logits, roi) if confidence is None or confidence >= MIN_CONFIDENCE else None
-        for logits, confidence in zip(found["logits"], confidences, strict=True)
+        trace(logits, view.box) if confidence is None or confidence >= MIN_CONFIDENCE else None
+        for logits, confidence in zip(maps, confidences, strict=True)
     )
-    return Segmentation(pixels.shape[0], pixels.shape[1], disc, cup, *confidences)
+    height, width = view.pixels.shape[:2]
+    return Segmentation(height, width, disc, cup, confidences[0], confidences[1], _cup_softness(maps))
+
+
+def _cup_softness(maps: Floats) -> float:
+    """How wide the band is in which the model is undecided about the cup, relative to the disc's size."""
+    disc, cup = (1 + np.tanh(maps / 2)) / 2
+    return float((cup * (1 - cup)).sum() / np.sqrt(cup.sum() * disc.sum() + 1e-6))

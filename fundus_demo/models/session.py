@@ -1,23 +1,28 @@
-"""One ONNX model of a release, run on a box of a photograph."""
+"""One ONNX model, run on a view of a photograph."""
 
 import onnxruntime
 
-from fundus_demo import roi
-from fundus_demo.geometry import Box, Floats, Pixels
-from fundus_demo.release import GRAPHS, ModelName, Release
+from fundus_demo.geometry import Floats, Pixels
+
+# Named, because onnxruntime also offers a provider that sends its input to a server.
+PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")
 
 
 class Session:
-    def __init__(self, release: Release, name: ModelName, threads: int) -> None:
+    def __init__(self, graph: bytes, size: int, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Three sessions take turns; one that spins while idle takes a core from the next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._size = release.config.input_sizes[name]
-        self._session = onnxruntime.InferenceSession(release.read(GRAPHS[name]), options, ["CPUExecutionProvider"])
+        installed = [provider for provider in PROVIDERS if provider in onnxruntime.get_available_providers()]
+        self.size = size
+        self._session = onnxruntime.InferenceSession(graph, options, installed)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def run(self, pixels: Pixels, box: Box) -> dict[str, Floats]:
-        view = roi.standardise(roi.crop(pixels, box, self._size, self._size))
-        results = self._session.run(self._outputs, {"pixels": view[None]})
+    @property
+    def provider(self) -> str:
+        return self._session.get_providers()[0]
+
+    def run(self, standardised: Pixels) -> dict[str, Floats]:
+        results = self._session.run(self._outputs, {"pixels": standardised[None]})
         return {name: result[0] for name, result in zip(self._outputs, results, strict=True)}

@@ -1,21 +1,19 @@
 """Runs the page so that nothing leaves the machine and no upload outlives it."""
 
-import os
 import signal
-import tempfile
 
 import gradio as gr
 
 from fundus_demo.analyzer import Analyzer
 from fundus_demo.images import MAX_MEGABYTES
 from fundus_demo.ui.page import CSS, EXAMPLE, build_page
+from fundus_demo.ui.storage import private_folder
 
 
 def serve(analyzer: Analyzer, open_browser: bool = False) -> None:
     # Being stopped unwinds like Ctrl-C, so the uploads are deleted either way.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="fundus-demo-") as uploads:
-        os.environ["GRADIO_TEMP_DIR"] = uploads
+    with private_folder():
         build_page(analyzer).launch(
             inbrowser=open_browser,
             share=False,

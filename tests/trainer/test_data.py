@@ -7,9 +7,9 @@ from fundus_demo.geometry import frame_of, polar
 from fundus_demo.images import write_image
 from fundus_demo.masks import disc_and_cup, paint
 from fundus_demo.measures import pixel_vcdr
+from fundus_demo.polygons import mask_to_polygons
 from trainer.data import loaders, views
 from trainer.data.cups import resize_cup
-from trainer.data.polygons import mask_to_polygons
 from trainer.data.samples import Sample, load_samples
 from trainer.data.sources import load_sources, load_splits
 from trainer.metrics import dice

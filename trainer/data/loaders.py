@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from fundus_demo import roi
+from fundus_demo.geometry import Floats
 from trainer.data.samples import Sample
 from trainer.data.views import View
 from trainer.recipes import Recipe, Schedule
@@ -22,6 +23,7 @@ DISC_ONLY_WEIGHT = 0.5
 # Stock ultralytics does not standardise, and our checkpoint should work there too.
 RAW_SHARE = 0.08
 VALIDATION_BATCH = 32
+VCDR_BANDWIDTH = 0.05
 
 
 def to_tensors(view: View, standardise: bool = True) -> Batch:
@@ -47,8 +49,7 @@ def to_device(batch: Batch, device: torch.device) -> Batch:
 class RandomViews(Dataset[Batch]):
     def __init__(self, samples: list[Sample], view: RandomView, recipe: Recipe, schedule: Schedule) -> None:
         self.samples, self.view, self.recipe, self.schedule = samples, view, recipe, schedule
-        weights = np.array([1 if sample.cup else DISC_ONLY_WEIGHT for sample in samples])
-        self.chances = weights / weights.sum()
+        self.chances = _chances(samples, schedule.cup_balance)
 
     def __len__(self) -> int:
         return self.schedule.steps_per_epoch * self.schedule.batch
@@ -57,6 +58,18 @@ class RandomViews(Dataset[Batch]):
         rng = np.random.default_rng([self.recipe.seed, number])
         sample = self.samples[rng.choice(len(self.samples), p=self.chances)]
         return to_tensors(self.view(sample, self.schedule.size, self.recipe, rng), rng.random() > RAW_SHARE)
+
+
+def _chances(samples: list[Sample], cup_balance: float) -> Floats:
+    vcdrs = np.array([sample.cup.box.height / sample.disc.box.height for sample in samples if sample.cup])
+    if not vcdrs.size:
+        return np.full(len(samples), 1 / len(samples))
+    bins = np.round(vcdrs * 100).astype(int)
+    closeness = np.exp(-0.5 * ((bins[:, None] - np.arange(bins.max() + 1)) / (100 * VCDR_BANDWIDTH)) ** 2)
+    rarity = (closeness @ np.bincount(bins)) ** -cup_balance
+    weights = np.full(len(samples), DISC_ONLY_WEIGHT)
+    weights[[sample.cup is not None for sample in samples]] = rarity / rarity.mean()
+    return weights / weights.sum()
 
 
 class ViewNumbers(Sampler[int]):

@@ -1,18 +1,20 @@
 """Photographs held in memory at training scale, with their polygons."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
+from fundus_demo import roi
 from fundus_demo.errors import FundusError
 from fundus_demo.geometry import Outline, Pixels, frame_of
 from fundus_demo.masks import CUP
-from trainer.data.polygons import mask_to_polygons
+from fundus_demo.polygons import mask_to_polygons
 from trainer.data.sources import Labelled, Split
+from trainer.disc_only import without_black_border
 from trainer.recipes import Recipe
 
 # A disc this far from the middle of a whole frame, as a share of its width, is on the nasal side.
@@ -54,7 +56,7 @@ def load_samples(splits: list[Split], recipe: Recipe) -> Samples:
             purpose = "not used" if kept is None else f"to {use} on"
             found.append(f"{split}: {len(split)} photographs, {cups} with a cup, {purpose} ({split.layout})")
     print(*found, sep="\n")
-    if not any(sample.cup for sample in samples.train):
+    if not any(sample.cup or recipe.disc_only for sample in samples.train):
         raise FundusError("There is nothing to train on: no source has a train split with a labelled cup.")
     return samples
 
@@ -73,11 +75,20 @@ def _check(source: str, recipe: Recipe | None, labelled: Labelled) -> tuple[str,
 
 
 def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
-    disc, cup = mask_to_polygons(labelled.mask, recipe.polygon_step)
-    assert disc, "a Split yields no mask without a disc"
+    if recipe.disc_only:
+        left, top, right, bottom = map(int, without_black_border(labelled.pixels))
+        lit = np.s_[top:bottom, left:right]
+        labelled = replace(labelled, pixels=labelled.pixels[lit], mask=labelled.mask[lit])
+    disc, cup = mask_to_polygons(labelled.mask, recipe.polygon_step, recipe.polygon_pixels)
+    if not disc:
+        raise FundusError(f"The disc in the mask of {labelled.file} lies in the picture's black border.")
+    cup = None if recipe.disc_only else cup
     frame = frame_of(labelled.pixels)
+    window = roi.window(recipe.window, frame, disc.box, 1)
+    if recipe.window == "fixed" and disc.box.overhang(window) > 0:
+        raise FundusError(f"The disc of {labelled.file} is not inside the fixed window, which needs REFUGE's frames.")
     # Finer detail than this never reaches a model.
-    scale = min(1.0, max(recipe.yolo.size, recipe.unet.size) / disc.box.longer_side)
+    scale = min(1.0, max(recipe.yolo.size, recipe.unet.size) / window.longer_side)
     size = round(frame.width * scale), round(frame.height * scale)
     pixels = np.asarray(cv2.resize(labelled.pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
     shrink = frame_of(pixels).from_grid(int(frame.width), int(frame.height))

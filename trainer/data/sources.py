@@ -12,6 +12,7 @@ import datasets
 import numpy as np
 from huggingface_hub import snapshot_download
 
+from fundus_demo import labels
 from fundus_demo.analyzer import usable_cores
 from fundus_demo.errors import FundusError, ImageError
 from fundus_demo.geometry import Pixels
@@ -19,7 +20,6 @@ from fundus_demo.hub import HUB_ERRORS
 from fundus_demo.images import read_image
 from fundus_demo.parallel import map_in_order
 from fundus_demo.sources import is_hub_id
-from trainer.data import labels
 from trainer.data.files import read_file
 from trainer.data.layouts import SPLIT_FOLDERS, Layout, find_layout, split_named
 
@@ -98,6 +98,10 @@ def _size(pixels: Pixels) -> str:
     return f"{pixels.shape[1]} x {pixels.shape[0]}"
 
 
+def joined(splits: list[Split]) -> Split:
+    return replace(splits[0], name="all", rows=datasets.concatenate_datasets([split.rows for split in splits]))
+
+
 def load_sources(sources: list[str]) -> list[Split]:
     """Every split of every source. Sources that share a name are numbered, so that their scores stay apart."""
     splits: list[Split] = []
@@ -135,7 +139,8 @@ def _from_layout(source: str, layout: Layout) -> dict[str, Split]:
             if e.split == name
         ]
         if rows:
-            splits[name] = Split(source, layout.description, name, datasets.Dataset.from_list(rows).cast(features))
+            typed = datasets.Dataset.from_list(rows, features)
+            splits[name] = Split(source, layout.description, name, typed)
     return splits
 
 

@@ -27,12 +27,30 @@ class View:
     left_eye: bool | None = None
 
 
+def window_of(sample: Sample, recipe: Recipe) -> Box:
+    return roi.window(recipe.window, frame_of(sample.pixels), sample.disc.box, recipe.roi_diameters)
+
+
 def plain_roi(sample: Sample, size: int, recipe: Recipe) -> View:
-    return _look(sample, roi.around(sample.disc.box, recipe.roi_diameters).from_grid(size, size), size)
+    window = window_of(sample, recipe)
+    return _look(sample, Box.square(window.centre, window.longer_side).from_grid(size, size), size)
 
 
 def plain_frame(sample: Sample, size: int, recipe: Recipe) -> View:
     return _look(sample, frame_of(sample.pixels).from_grid(size, size), size)
+
+
+def flipped_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> View:
+    """A window around the disc also moves a little, as a detector's box would."""
+    window = window_of(sample, recipe)
+    error = rng.normal(0, 0.03, 3) * window.longer_side * (recipe.window == "detector")
+    extent = np.full(2, window.longer_side + error[2])
+    return _look(sample, _placement(window.centre + error[:2], extent, 0, size, rng), size)
+
+
+def flipped_frame(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> View:
+    frame = frame_of(sample.pixels)
+    return _look(sample, _placement(frame.centre, np.array([frame.width, frame.height]), 0, size, rng), size)
 
 
 def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> View:

@@ -1,6 +1,7 @@
 """The training loop of the U-Net and the locator."""
 
 import math
+import time
 from pathlib import Path
 
 import torch
@@ -30,13 +31,13 @@ def fit(
     network: Network, run: Run, schedule: Schedule, random_view: loaders.RandomView, plain_view: loaders.PlainView
 ) -> Network:
     """Train to the end of the schedule, from the run's last checkpoint if it has one. Gives the averaged weights."""
-    on_gpu = run.device.type == "cuda"
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     steps = schedule.epochs * schedule.steps_per_epoch
     groups = param_groups_weight_decay(network, schedule.weight_decay)
-    optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=on_gpu)
+    optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=True)
+    turn = math.pi * schedule.cosine_decay
     scheduler = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(math.pi * step / steps)) / 2)
+        optimizer, lambda step: min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(turn * step / steps)) / 2)
     )
     average = ModelEmaV3(network, decay=max(1 - 10 / steps, 0), use_warmup=True, warmup_power=1)
     parts = {"network": network, "average": average, "optimizer": optimizer, "scheduler": scheduler}
@@ -50,7 +51,7 @@ def fit(
     loader, numbers = loaders.training_loader(views, run.workers)
     validation = loaders.validation_batches(run.samples.validation, plain_view, schedule.size, run.recipe)
     for epoch in range(scheduler.last_epoch // schedule.steps_per_epoch, schedule.epochs):
-        numbers.epoch = epoch
+        numbers.epoch, began = epoch, time.perf_counter()
         total = torch.zeros((), device=run.device)
         for batch in tqdm(loader, desc=f"{run.folder.name} {epoch + 1}/{schedule.epochs}", unit="step"):
             with torch.autocast(run.device.type, torch.bfloat16, enabled=run.mixed_precision):
@@ -68,5 +69,5 @@ def fit(
         partial = checkpoint.with_suffix(".partial")
         torch.save({name: part.state_dict() for name, part in parts.items()}, partial)
         partial.replace(checkpoint)
-        run.report(average.module, validation, epoch, total.item() / len(loader))
+        run.report(average.module, validation, epoch, total.item() / len(loader), len(views), began)
     return average.module

@@ -27,17 +27,28 @@ class Network(nn.Module):
 class SegmentationNetwork(Network):
     """Its first output holds logits for the disc and the cup."""
 
+    outputs: ClassVar[tuple[str, ...]] = ("logits",)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return losses.outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"])
+
     def scores(self, batch: Batch) -> dict[str, Tensor]:
         true = batch["regions"].float()
         predicted = (losses.enlarge(self(batch["pixels"])[0], true) > 0).float()
-        disc_dice, cup_dice = losses.dice(predicted, true).unbind(1)
-        error = (_vcdrs(predicted) - _vcdrs(true)).abs().to(true.device)
-        has_cup = batch["present"][:, 1]
-        return {
-            "disc_dice": disc_dice,
-            "cup_dice": cup_dice.where(has_cup, torch.nan),
-            "vcdr_error": error.where(has_cup, torch.nan),
+        shared, found, wanted = (region.sum((-2, -1)) for region in (predicted * true, predicted, true))
+        figures = {
+            "dice": losses.dice(predicted, true),
+            "precision": shared / found.clamp(min=1),
+            "recall": shared / wanted.clamp(min=1),
         }
+        present = batch["present"]
+        scores = {
+            f"{part}_{name}": values[:, place].where(present[:, place], torch.nan)
+            for place, part in enumerate(("disc", "cup"))
+            for name, values in figures.items()
+        }
+        error = (_vcdrs(predicted) - _vcdrs(true)).abs().to(true.device)
+        return scores | {"vcdr_error": error.where(present[:, 1], torch.nan)}
 
 
 def _vcdrs(batch: Tensor) -> Tensor:
@@ -48,6 +59,16 @@ def unit_range(pixels: Tensor) -> Tensor:
     return pixels.permute(0, 3, 1, 2).float() / 255
 
 
+class SingleOnCpuConv2d(nn.Conv2d):
+    """A CPU has no fast bfloat16 gradient for a strided depthwise convolution."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
 class MobileNetV2(nn.Module):
     """Features at strides 2 to 32."""
 
@@ -56,6 +77,9 @@ class MobileNetV2(nn.Module):
     def __init__(self, weights: str) -> None:
         super().__init__()
         self.body = timm.create_model(weights or "mobilenetv2_100", pretrained=bool(weights), features_only=True)
+        for layer in self.body.modules():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride != (1, 1):
+                layer.__class__ = SingleOnCpuConv2d
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return self.body((unit_range(pixels) - 0.5) * 6)

@@ -1,20 +1,19 @@
-"""A U-Net with a MobileNetV2 encoder and a light decoder."""
+"""U-Nets with a MobileNetV2 encoder: ours with a light decoder, and the second paper's."""
+
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.data.loaders import Batch
-from trainer.losses import outline_loss
-from trainer.models.network import MobileNetV2, SegmentationNetwork, convolution
+from trainer.models.network import MobileNetV2, SegmentationNetwork, convolution, unit_range
 from trainer.recipes import Recipe
 
 DECODER_WIDTHS = (96, 48, 32, 16)
+WIDE_DECODER_WIDTHS = (256, 128, 64, 32, 16)
 
 
 class UNet(SegmentationNetwork):
-    outputs = ("logits",)
-
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.encoder = MobileNetV2(recipe.encoder_weights)
@@ -31,5 +30,24 @@ class UNet(SegmentationNetwork):
             features = stage(torch.cat([functional.interpolate(features, scale_factor=2.0), skip], dim=1))
         return (self.head(features),)
 
-    def loss(self, batch: Batch) -> Tensor:
-        return outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"])
+
+class WideUNet(SegmentationNetwork):
+    """The second paper's: each stage is a 2x2 up-convolution and two 3x3 convolutions, up to the input's size."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.encoder = MobileNetV2(recipe.encoder_weights)
+        deepest, *skips = *reversed(MobileNetV2.channels), 3
+        widths = WIDE_DECODER_WIDTHS
+        self.ups = nn.ModuleList(nn.ConvTranspose2d(*pair, 2, stride=2) for pair in pairwise((deepest, *widths)))
+        self.decoder = nn.ModuleList(
+            nn.Sequential(convolution(width + skip, width, 3), convolution(width, width, 3))
+            for skip, width in zip(skips, widths, strict=True)
+        )
+        self.head = nn.Conv2d(widths[-1], 2, 1)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        features, *skips = *reversed(self.encoder(pixels)), unit_range(pixels)
+        for up, stage, skip in zip(self.ups, self.decoder, skips, strict=True):
+            features = stage(torch.cat([up(features), skip], dim=1))
+        return (self.head(features),)

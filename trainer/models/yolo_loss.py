@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from ultralytics.utils.loss import BboxLoss, v8DetectionLoss
+from ultralytics.utils.loss import BboxLoss, v8DetectionLoss, v8SegmentationLoss
 
 from trainer import losses
 from trainer.recipes import Recipe
@@ -26,11 +26,14 @@ class FocalEIoULoss(BboxLoss):
         return (each * scores.sum(-1) * assigned).sum() / scores_sum, distribution_loss
 
 
-class DiscCupCriterion(v8DetectionLoss):
-    def __init__(self, model: nn.Module, recipe: Recipe) -> None:
-        super().__init__(model)
-        self.bbox_loss = FocalEIoULoss(self.reg_max, recipe.focal_eiou_gamma).to(self.device)
+def build_criterion(model: nn.Module, recipe: Recipe) -> v8DetectionLoss:
+    criterion = v8SegmentationLoss(model) if recipe.views == "papers" else DiscCupCriterion(model)
+    if recipe.box_loss == "focal-eiou":
+        criterion.bbox_loss = FocalEIoULoss(criterion.reg_max, recipe.focal_eiou_gamma).to(criterion.device)
+    return criterion
 
+
+class DiscCupCriterion(v8DetectionLoss):
     def loss(self, preds: dict[str, Tensor], batch: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:
         # An unlabelled cup is not an absent one: it costs nothing to find it.
         self.class_weights = batch["labelled"][:, None]

@@ -1,4 +1,4 @@
-"""The YR-Adapter: from a REFUGE mask to the polygons that YOLO trains on."""
+"""The YR-Adapter: from a REFUGE mask to polygons."""
 
 import numpy as np
 
@@ -8,13 +8,10 @@ from fundus_demo.masks import disc_and_cup
 MIN_POINTS = 12
 
 
-def mask_to_polygons(mask: Pixels, step: float) -> tuple[Outline | None, Outline | None]:
-    """The disc and the cup, clockwise, with a point every `step` disc diameters along the border.
-
-    The paper's 15 pixels are a step of about 0.047 on REFUGE's full-size training masks.
-    """
+def mask_to_polygons(mask: Pixels, step: float, pixels: float = 0) -> tuple[Outline | None, Outline | None]:
+    """The disc and the cup, clockwise, with a point every `step` disc diameters along the border, or every `pixels`."""
     disc, cup = disc_and_cup(mask)
-    spacing = step * disc.sum(axis=0).max()
+    spacing = pixels or step * disc.sum(axis=0).max()
     return _polygon(disc, spacing), _polygon(cup, spacing)
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fundus_demo.errors import FundusError
-from fundus_demo.geometry import Box, Pixels, Region
+from fundus_demo.geometry import Pixels, box_of
 from fundus_demo.masks import CUP, OUTSIDE, RIM
 
 # Indexed by the other common convention: 0 outside, 1 rim, 2 cup.
@@ -43,11 +43,6 @@ def majority_vote(raters: list[tuple[Pixels, str]]) -> Pixels:
     if not disc.any() or disc[[0, 0, -1, -1], [0, -1, 0, -1]].all():
         raise FundusError(f"{raters[0][1]} and the other raters' masks show no white disc on black.")
     return FROM_CLASS_NUMBERS[disc.view(np.uint8) + (disc & cup)]
-
-
-def box_of(region: Region) -> Box:
-    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(region).view(np.uint8))
-    return Box(left, top, left + width, top + height)
 
 
 def _values(mask: Pixels) -> set[int]:

@@ -1,0 +1,67 @@
+"""Buttons that make a file when they are pressed, so that a download is never older than the page."""
+
+import zipfile
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from fundus_demo.case import Case
+from fundus_demo.corrections import write_corrections
+from fundus_demo.errors import FundusError
+from fundus_demo.images import encode_image
+from fundus_demo.release import Release
+from fundus_demo.report import write_report
+from fundus_demo.ui.storage import expire_with, new_place
+
+EXPIRED = "Uploads are deleted within an hour; upload the photograph again."
+SAVE = "file => { Object.assign(document.createElement('a'), {href: file.url, download: file.orig_name}).click() }"
+
+
+def download_button(label: str, make: Callable[..., str], inputs: list[Any], **options: Any) -> gr.Button:
+    def made(*values: Any) -> str:
+        try:
+            return make(*values)
+        except FundusError as error:
+            raise gr.Error(escape(str(error)), print_exception=False) from error
+
+    button, file = gr.Button(label, **options), gr.File(visible=False)
+    button.click(made, inputs, file, api_visibility="private").success(None, file, js=SAVE, api_visibility="private")
+    return button
+
+
+def report(release: Release, *cases: Case | None) -> str:
+    kept = _still_kept(cases)
+    write_report(kept, release, path := new_place("report.pdf"))
+    return expire_with(_oldest(kept), path)
+
+
+def masks(case: Case | None) -> str:
+    [kept] = _still_kept([case])
+    with zipfile.ZipFile(path := new_place("masks.zip"), "w") as archive:
+        for name, segmentation in kept.analysis.segmentations.items():
+            if segmentation.disc:
+                archive.writestr(f"{name}/{kept.name}.png", encode_image(segmentation.mask(), ".png"))
+    return expire_with(kept.path, path)
+
+
+def corrections(release: Release, corrected: dict[Path, Case] | None) -> str:
+    kept = [case for path, case in (corrected or {}).items() if path.exists()]
+    if not kept:
+        raise FundusError("Nothing has been corrected in the last hour.")
+    if gone := len(corrected or {}) - len(kept):
+        gr.Warning(f"{gone} corrected photographs are left out. {EXPIRED}")
+    write_corrections(kept, release, path := new_place("corrections.zip"))
+    return expire_with(_oldest(kept), path)
+
+
+def _still_kept(cases: Any) -> list[Case]:
+    if not all(case and case.path.exists() for case in cases):
+        raise FundusError(f"A photograph is missing. {EXPIRED}")
+    return list(cases)
+
+
+def _oldest(cases: list[Case]) -> Path:
+    return min((case.path for case in cases), key=lambda path: path.stat().st_mtime)

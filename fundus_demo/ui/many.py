@@ -1,0 +1,117 @@
+"""The tab for many photographs. It runs the command line's batch."""
+
+import csv
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from fundus_demo.analyzer import Analyzer, usable_cores
+from fundus_demo.batch import Batch, summary
+from fundus_demo.case import Case
+from fundus_demo.errors import FundusError
+from fundus_demo.inputs import MASKS, RESULTS, find_photographs
+from fundus_demo.job import Options
+from fundus_demo.results import SETTINGS, as_cell
+from fundus_demo.ui import downloads, text
+from fundus_demo.ui.panel import PRIVATE, Panel, Updates
+from fundus_demo.ui.storage import KEEP_SECONDS, expire_with, new_place
+
+MAX_FILES = 200
+MAX_WORKERS = 4
+DOUBTFUL_FIRST = ["review", "declined", "error", "ok"]
+TEXTS = {"file": "File", "status": "Status", "eye": "Eye"}
+NUMBERS = {"vcdr": "vCDR", "vcdr_low": "Low", "vcdr_high": "High"}
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    paths: dict[str, Path]  # by the table's first cell
+
+
+def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
+    finished = gr.State(time_to_live=KEEP_SECONDS)
+    upload = gr.File(label=f"Up to {MAX_FILES} photographs", file_count="multiple", height=170, elem_id="many-upload")
+    status = gr.HTML(elem_id="many-status", min_height=70)
+    with gr.Column(visible=False) as results:
+        table = gr.Dataframe(
+            headers=[*TEXTS.values(), *NUMBERS.values(), "Reason"],
+            datatype=["str"] * len(TEXTS) + ["number"] * len(NUMBERS) + ["str"],  # type: ignore[arg-type]
+            interactive=False,
+            max_height=360,
+            buttons=[],
+            elem_id="many-table",
+        )
+        with gr.Row():
+            downloads.download_button("Download CSV", _table, [finished])
+            downloads.download_button("Download CSV and masks", _table_and_masks, [finished])
+    with gr.Column(elem_id="chosen"):
+        name = gr.HTML()
+        with gr.Row():
+            with gr.Column():
+                panel = Panel(analyzer, corrected)
+            with gr.Column():
+                panel.photograph.render()
+        panel.add_details()
+
+    def run(uploads: list[str] | None, progress: gr.Progress = gr.Progress()) -> Updates:  # noqa: B008 - Gradio's way
+        blank = panel.open(None, None) | {finished: None, results: gr.Column(visible=False), status: "", name: ""}
+        if not uploads:
+            return blank
+        if len(uploads) > MAX_FILES:
+            refusal = f"That is {len(uploads)} files; the page takes {MAX_FILES}, and the command line any number."
+            return blank | {status: text.paragraphs([refusal], "review")}
+        paths, folder = list(map(Path, uploads)), new_place("results")
+        batch = Batch(analyzer.release, Options(analyzer.roi, masks=True), paths)
+        statuses = batch.run(folder, min(usable_cores(), MAX_WORKERS), progress=progress.tqdm)
+        return blank | {
+            finished: Finished(folder, {as_cell(file.name): file.path for file in find_photographs(paths)}),
+            results: gr.Column(visible=True),
+            status: text.paragraphs([f"{summary(statuses)}. Choose a row to see it."]),
+            table: _rows(folder),
+        }
+
+    def choose(done: Finished | None, earlier: dict[Path, Case] | None, cell: gr.SelectData) -> Updates:
+        path = done.paths.get(cell.row_value[0]) if done else None
+        if not path:
+            raise gr.Error(downloads.EXPIRED, print_exception=False)
+        return panel.open(str(path), earlier) | {name: text.paragraphs([path.name])}
+
+    outputs = [*panel.outputs, finished, results, status, table, name]
+    showing = PRIVATE | {"show_progress": "full", "show_progress_on": status}
+    upload.change(run, upload, outputs, concurrency_limit=1, **showing)
+    table.select(choose, [finished, corrected], [*panel.outputs, name], **PRIVATE)
+
+
+def _rows(folder: Path) -> list[list[Any]]:
+    """By status, and within one the widest interval first."""
+    with (folder / RESULTS).open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    rows.sort(key=lambda row: float(row["vcdr_low"] or 0) - float(row["vcdr_high"] or 0))
+    rows.sort(key=lambda row: DOUBTFUL_FIRST.index(row["status"]))
+    return [
+        [*map(row.get, TEXTS), *(round(float(row[name]), 2) if row[name] else None for name in NUMBERS), row["reason"]]
+        for row in rows
+    ]
+
+
+def _folder(done: Finished | None) -> Path:
+    # The settings are written first, so they are swept first.
+    if not (done and (done.folder / SETTINGS).exists()):
+        raise FundusError(downloads.EXPIRED)
+    return done.folder
+
+
+def _table(done: Finished | None) -> str:
+    return str(_folder(done) / RESULTS)
+
+
+def _table_and_masks(done: Finished | None) -> str:
+    folder = _folder(done)
+    with zipfile.ZipFile(path := new_place("results.zip"), "w") as archive:
+        for file in (folder / RESULTS, folder / SETTINGS, *filter(Path.is_file, (folder / MASKS).rglob("*"))):
+            archive.write(file, file.relative_to(folder))
+    return expire_with(folder / SETTINGS, path)

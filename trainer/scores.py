@@ -1,0 +1,25 @@
+"""What a release's metrics.json holds for one set of photographs."""
+
+from pydantic import BaseModel
+
+COUNTS = ("photographs", "located", "declined", "review")
+THRESHOLDS = (0.5, 0.6, 0.7)
+
+Figures = dict[str, float]
+
+
+class Scores(BaseModel):
+    """A figure that the labels cannot give is left out."""
+
+    photographs: int
+    median_height_px: int
+    declined: int
+    review: int
+    located: int
+    models: dict[str, Figures]
+    # 95% bootstrap intervals of the figures in `models`.
+    intervals: dict[str, dict[str, tuple[float, float]]] = {}
+    # Of the readings' intervals, statuses and eyes.
+    trust: Figures = {}
+    # The 95th percentile of the change in vCDR, by alteration.
+    stability: Figures = {}
