@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import replace
-from itertools import islice
 from typing import Any, Self, get_args
 
 from fundus_demo import quality, roi
@@ -12,7 +11,8 @@ from fundus_demo.appearance import Appearance
 from fundus_demo.calibration import Evidence
 from fundus_demo.geometry import Box, Pixels, frame_of
 from fundus_demo.images import ImageSource, read_photograph
-from fundus_demo.models.locator import Detection, locate
+from fundus_demo.laterality import eye_of_disc
+from fundus_demo.models.locator import Detection, find_discs
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
 from fundus_demo.photograph import Eye
@@ -26,7 +26,6 @@ MAX_THREADS = 4
 # An ROI that overlaps less with the one that its own outline calls for is cropped again.
 WELL_FRAMED_IOU = 0.7
 MAX_RECROPS = 2
-MAX_CANDIDATES = 3
 
 
 def usable_cores() -> int:
@@ -78,7 +77,7 @@ class Analyzer:
 
     def _analyze(self, pixels: Pixels) -> Analysis:
         # The locator runs in every mode: only it has learnt what is not a disc.
-        candidates = list(islice(locate(self._locator, pixels, roi.inside_borders(pixels)), MAX_CANDIDATES))
+        candidates = find_discs(self._locator, pixels)
         if not candidates:
             return Analysis.declined(quality.NO_DISC, pixels)
         best, *others = candidates
@@ -105,15 +104,19 @@ class Analyzer:
         if mode == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
             return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
         looks = Appearance.of(pixels, (combined.disc or disc).box)
-        if reason := quality.why_not_measure(combined, yolo, unet, disc, looks):
+        if reason := quality.why_not_measure(pixels, combined, yolo, unet, disc, looks):
             return Analysis.declined(reason, pixels, disc)
-        assert combined.vcdr is not None
+        assert combined.disc and combined.vcdr is not None
+        eye = disc.eye
+        # The locator goes by the retina around the disc, which a tight crop lacks.
+        if eye == "unknown" and config.eye_weights:
+            eye = eye_of_disc(pixels, combined.disc.box, config.eye_weights)
         evidence = Evidence.of(combined.vcdr, yolo, unet, looks)
         interval = config.calibration.interval(evidence) if config.calibration else None
         doubt = quality.why_review(yolo, unet, disc, looks, interval)
         shown = looked_at if mode == "detector" else window
         return Analysis(
-            "review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown, disc.eye, None, interval, evidence
+            "review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown, eye, None, interval, evidence
         )
 
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:

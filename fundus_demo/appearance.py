@@ -12,6 +12,8 @@ from fundus_demo.geometry import Box, Floats, Pixels
 # The disc's box alone is looked at, at one size, so that framing and resolution do not matter.
 SIDE = 96
 SATURATED_FROM = 245
+# Sensor noise must not pass for sharpness.
+GRAIN_IN_FINE_DETAIL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +27,12 @@ class Appearance:
     @classmethod
     def of(cls, pixels: Pixels, disc: Box) -> Self:
         crop = roi.crop(pixels, disc, SIDE, SIDE)
-        means, deviations = (np.ravel(values) for values in cv2.meanStdDev(crop))
+        means, deviations = (np.ravel(values).astype(float) for values in cv2.meanStdDev(crop))
         green = crop[..., 1].astype(np.float32)
-        blurs = [cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4, 8)]
-        fine, coarse = (float(np.std(blurs[first] - blurs[first + 1])) for first in (0, 2))
-        return cls(means, deviations, fine / (coarse + 1e-3), float(np.mean(green >= SATURATED_FROM)))
+        blurs = [green, *(cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4, 8))]
+        grain, fine, coarse = (float(np.var(blurs[first] - blurs[first + 1])) for first in (0, 1, 3))
+        sharpness = (max(fine - GRAIN_IN_FINE_DETAIL * grain, 0) / (coarse + 1e-6)) ** 0.5
+        return cls(means, deviations, sharpness, float(np.mean(green >= SATURATED_FROM)))
 
     @property
     def vector(self) -> Floats:

@@ -44,6 +44,13 @@ class Box(NamedTuple):
     def centre(self) -> Floats:
         return np.array([self.left + self.right, self.top + self.bottom]) / 2
 
+    def halves(self) -> tuple["Box", "Box"]:
+        """Cut across the longer side."""
+        x, y = self.centre.tolist()
+        if self.width >= self.height:
+            return self._replace(right=x), self._replace(left=x)
+        return self._replace(bottom=y), self._replace(top=y)
+
     def overlap(self, other: "Box") -> float:
         """The area that both boxes cover."""
         width = min(self.right, other.right) - max(self.left, other.left)

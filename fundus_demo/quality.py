@@ -1,8 +1,10 @@
 """When a photograph is declined, and when its reading needs a second look."""
 
+import numpy as np
+
 from fundus_demo.appearance import Appearance
 from fundus_demo.calibration import Interval
-from fundus_demo.geometry import Box
+from fundus_demo.geometry import Outline, Pixels, frame_of
 from fundus_demo.models.locator import Detection
 from fundus_demo.segmentation import Segmentation
 
@@ -15,17 +17,20 @@ SECOND_DISC_SHARE = 0.75
 MIN_DISC_PIXELS = 24
 # In disc diameters. An outline is not exact, so a disc that touches an edge is not yet cut by it.
 MAX_OVERHANG = 0.03
+MAX_SHARE_ON_BORDER = 0.15
+BLACK_SHARE, WHITE_ABOVE = 0.08, 250
 MIN_IOU_WITH_LOCATOR = 0.3
 MAX_VCDR_DISAGREEMENT = 0.1
 MIN_IOU_BETWEEN_MODELS = 0.75
 MAX_INTERVAL_WIDTH = 0.35
 # Each pair is where a reading is marked for review, and where the photograph is declined.
-MIN_SHARPNESS = 0.26, 0.18
+MIN_SHARPNESS = 0.25, 0.17
 MIN_BRIGHTNESS = 45, 25
 MAX_SATURATED_SHARE = 0.4, 0.65
 
 NO_DISC = "No optic disc was found in this picture."
 SEVERAL_DISCS = "More than one optic disc was found; give one photograph per file."
+CUT = "The optic disc is cut by the edge of the picture."
 LOOK_ALIKE = "Something else in the picture looks a little like a disc; check that the ROI is on the right one."
 UNSURE = "The optic disc is hard to make out; check that the ROI is on it."
 RED_FREE = "The photograph is grey or red-free, and the cup is read less accurately without colour."
@@ -36,14 +41,21 @@ OUTSIDE_FIXED_WINDOW = "The optic disc is not wholly inside the fixed window; th
 
 
 def why_not_measure(
-    combined: Segmentation, yolo: Segmentation, unet: Segmentation, located: Detection, looks: Appearance
+    pixels: Pixels,
+    combined: Segmentation,
+    yolo: Segmentation,
+    unet: Segmentation,
+    located: Detection,
+    looks: Appearance,
 ) -> str | None:
     """The reason to decline a picture once it is outlined."""
     disc = combined.disc and combined.disc.box
-    if disc and disc.overhang(Box(0, 0, combined.width, combined.height)) > MAX_OVERHANG * disc.longer_side:
-        return "The optic disc is cut by the edge of the picture."
+    if disc and disc.overhang(frame_of(pixels)) > MAX_OVERHANG * disc.longer_side:
+        return CUT
     if flaw := _flaw(looks, severity=1):
         return f"The photograph is too {flaw} to see the optic disc's margin."
+    if combined.disc and _share_on_border(pixels, combined.disc, looks) > MAX_SHARE_ON_BORDER:
+        return CUT
     red, green, blue = looks.means
     if blue > 1.15 * red and blue > green:
         return BLUE
@@ -68,6 +80,13 @@ def why_review(
         interval and interval.high - interval.low > MAX_INTERVAL_WIDTH and WIDE,
     )
     return " ".join(doubt for doubt in doubts if isinstance(doubt, str)) or None
+
+
+def _share_on_border(pixels: Pixels, disc: Outline, looks: Appearance) -> float:
+    """How much of the disc's surround is the black beyond the camera's field, or a white margin."""
+    x, y = (disc.centre + (disc.points - disc.centre) * 1.04).astype(int).T
+    around = pixels[y.clip(0, len(pixels) - 1), x.clip(0, pixels.shape[1] - 1)]
+    return float(np.mean((around.max(axis=1) < BLACK_SHARE * looks.means.max()) | (around.min(axis=1) > WHITE_ABOVE)))
 
 
 def _flaw(looks: Appearance, severity: int) -> str | None:

@@ -40,6 +40,7 @@ class Config(BaseModel):
     window: RoiMode = "detector"
     calibration: Calibration | None = None
     screening: Screening | None = None
+    eye_weights: list[float] | None = None
     sha256: dict[str, str]
     # How the release was made. Inference does not read it.
     training: dict[str, Any]

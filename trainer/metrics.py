@@ -148,7 +148,7 @@ def _agreement(read: Floats, true: Floats) -> Figures:
 def _screening(glaucoma: Floats, healthy: Floats) -> Figures:
     if not (glaucoma.size and healthy.size):
         return {}
-    below, up_to = (np.sort(healthy).searchsorted(glaucoma, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    below, up_to = (np.sort(healthy).searchsorted(glaucoma, side) for side in ("left", "right"))
     figures = {"auc": float((below + up_to).mean() / 2 / len(healthy))}
     for threshold in THRESHOLDS:
         figures[f"sensitivity_{threshold}"] = float((glaucoma >= threshold).mean())

@@ -20,6 +20,7 @@ from trainer.data.samples import Samples, load_samples
 from trainer.data.sources import Split, load_sources
 from trainer.disc_only import RECIPE_FILE
 from trainer.export import export_onnx
+from trainer.eyes import fit_eye_weights
 from trainer.metrics import held_out, score_each, summarise
 from trainer.models.catalogue import open_network, train_network
 from trainer.models.yolo import load_yolo
@@ -77,7 +78,9 @@ def train(
             f"This is no release: it has no cup. Score it with: python -m trainer.evaluate --model {out} --data SOURCE"
         )
     elif not only:
-        _calibrate_and_score(export_release(out, recipe, record), samples, splits)
+        release = export_release(out, recipe, record)
+        release.config.eye_weights = fit_eye_weights(samples.train) or (earlier.eye_weights if earlier else None)
+        _calibrate_and_score(release, samples, splits)
         print(f"Wrote the release. Use it with: fundus-demo analyze PHOTO --model {out}")
 
 

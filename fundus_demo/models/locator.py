@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from fundus_demo.geometry import Box, Pixels
 from fundus_demo.models.session import Session
 from fundus_demo.photograph import Eye
-from fundus_demo.roi import View
+from fundus_demo.roi import View, inside_borders
 
 MIN_CONFIDENCE = 0.55
 # Default boxes less confident than this share of the best one have no vote.
 MIN_VOTE = 0.6
 MIN_EYE_CONFIDENCE = 0.95
+MAX_CANDIDATES = 3
+LONG_ASPECT = 1.7
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,22 @@ class Detection:
     box: Box
     confidence: float
     eye: Eye
+
+
+def find_discs(session: Session, pixels: Pixels) -> list[Detection]:
+    """The likeliest discs of a picture, the most confident first."""
+    frame = inside_borders(pixels)
+    # Squeezing a long picture to a square hides discs, so each half gets a look too: it may be two photographs.
+    halves = frame.halves() if frame.longer_side**2 > LONG_ASPECT * frame.area else ()
+    discs: list[Detection] = []
+    for part in (frame, *halves):
+        for found in islice(locate(session, pixels, part), MAX_CANDIDATES):
+            same = next((disc for disc in discs if disc.box.overlap(found.box)), None)
+            if not same:
+                discs.append(found)
+            elif found.confidence > same.confidence:
+                discs[discs.index(same)] = found
+    return sorted(discs, key=lambda disc: -disc.confidence)[:MAX_CANDIDATES]
 
 
 def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float = MIN_CONFIDENCE) -> Iterator[Detection]:

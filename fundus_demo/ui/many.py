@@ -42,6 +42,7 @@ def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
             datatype=["str"] * len(TEXTS) + ["number"] * len(NUMBERS) + ["str"],  # type: ignore[arg-type]
             interactive=False,
             max_height=360,
+            wrap=True,
             buttons=[],
             elem_id="many-table",
         )
@@ -81,7 +82,7 @@ def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
         return panel.open(str(path), earlier) | {name: text.paragraphs([path.name])}
 
     outputs = [*panel.outputs, finished, results, status, table, name]
-    showing = PRIVATE | {"show_progress": "full", "show_progress_on": status}
+    showing: dict[str, Any] = PRIVATE | {"show_progress": "full", "show_progress_on": status}
     upload.change(run, upload, outputs, concurrency_limit=1, **showing)
     table.select(choose, [finished, corrected], [*panel.outputs, name], **PRIVATE)
 

@@ -47,7 +47,7 @@ class WideUNet(SegmentationNetwork):
         self.head = nn.Conv2d(widths[-1], 2, 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        features, *skips = *reversed(self.encoder(pixels)), unit_range(pixels)
+        features, *skips = reversed([unit_range(pixels), *self.encoder(pixels)])
         for up, stage, skip in zip(self.ups, self.decoder, skips, strict=True):
             features = stage(torch.cat([up(features), skip], dim=1))
         return (self.head(features),)
