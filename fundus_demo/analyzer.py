@@ -39,7 +39,7 @@ class Analyzer:
         _check_choice("roi", roi, RoiMode)
         self.release, self.threads = release, threads or min(usable_cores(), MAX_THREADS)
         self.roi = roi if release.config.window == "detector" else release.config.window
-        self._locator, self._yolo, self._unet = (
+        self.locator, self.yolo, self.unet = (
             Session(release.read(GRAPHS[name]), release.config.input_sizes[name], self.threads)
             for name in ("locator", "yolo", "unet")
         )
@@ -60,7 +60,7 @@ class Analyzer:
     @property
     def provider(self) -> str:
         """Where onnxruntime runs the models."""
-        return self._unet.provider
+        return self.unet.provider
 
     def analyze(self, image: ImageSource, *, eye: Eye = "unknown", mm_per_px: float | None = None) -> Analysis:
         """Measure a path, bytes, a PIL image or an RGB array. Raises ImageError if it cannot be read.
@@ -77,7 +77,7 @@ class Analyzer:
 
     def _analyze(self, pixels: Pixels) -> Analysis:
         # The locator runs in every mode: only it has learnt what is not a disc.
-        candidates = find_discs(self._locator, pixels)
+        candidates = find_discs(self.locator, pixels)
         if not candidates:
             return Analysis.declined(quality.NO_DISC, pixels)
         best, *others = candidates
@@ -122,7 +122,7 @@ class Analyzer:
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
         """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""
         view = roi.View(pixels, box)
-        yolo, unet = segment(self._yolo, view), segment(self._unet, view)
+        yolo, unet = segment(self.yolo, view), segment(self.unet, view)
         combined = combine(yolo, unet)
         if recrops and combined.disc:
             better = roi.around(combined.disc.box, self.release.config.roi_diameters)

@@ -1,3 +1,6 @@
+import csv
+import io
+import itertools
 import os
 import shutil
 import socket
@@ -7,13 +10,16 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
+import pydicom
 import pytest
 
 import trainer  # noqa: F401 - sets the libraries' switches before a test imports one of them
 from fundus_demo import Analyzer
 from fundus_demo.geometry import Outline, directions
-from fundus_demo.images import read_image
+from fundus_demo.images import read_image, write_image
+from fundus_demo.masks import paint
 from tests.loopback_hub import LoopbackHub
 
 ROOT = Path(__file__).parents[1]
@@ -84,6 +90,32 @@ def reading(analyzer, example):
 
 
 @pytest.fixture(scope="session")
+def small(pixels):
+    return cv2.resize(pixels, (470, 470), interpolation=cv2.INTER_AREA)
+
+
+@pytest.fixture(scope="session")
+def dicom():
+    """Gives the bytes of an ophthalmic DICOM file. `frame` is its compressed picture, if it is compressed."""
+
+    def make(array, photometric="RGB", syntax=pydicom.uid.ExplicitVRLittleEndian, frame=None, **tags):
+        dataset = pydicom.Dataset()
+        dataset.SOPClassUID = pydicom.uid.OphthalmicPhotography8BitImageStorage
+        dataset.PatientName, dataset.PatientID = "Secret^Patient", "SecretID"
+        dataset.set_pixel_data(array, "RGB" if frame else photometric, tags.pop("bits", 8 * array.itemsize))
+        dataset.file_meta.TransferSyntaxUID = syntax
+        if frame:
+            dataset.PhotometricInterpretation = photometric
+            dataset.PixelData = pydicom.encaps.encapsulate([bytes(frame)])
+            dataset["PixelData"].VR = "OB"
+        dataset.update(tags)
+        dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
+        return file.getvalue()
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def ellipse():
     def make(x, y, half_width, half_height, degrees=0):
         (cos, sin) = directions(np.radians(degrees))
@@ -116,3 +148,23 @@ def serving():
             process.wait(30)
 
     return serve
+
+
+@pytest.fixture(scope="session")
+def make_dataset(small, ellipse):
+    """Writes an image folder from the example, with rough elliptical masks. The last cup of a split is unlabelled."""
+
+    def make(folder, **counts):
+        tints = itertools.count()  # no photograph may be in two splits
+        for split, count in counts.items():
+            rows = [("image_file_name", "mask_file_name", "id")]
+            for number in range(count):
+                cup = ellipse(77, 213, 14 + number, 15) if number < count - 1 else None
+                rows.append((f"images/{number}.jpg", f"masks/{number}.png", f"{split}{number}"))
+                write_image(folder / split / rows[-1][0], cv2.add(small, (next(tints), 0, 0, 0)))
+                write_image(folder / split / rows[-1][1], paint(ellipse(75, 213, 33, 37), cup, 470, 470))
+            with (folder / split / "metadata.csv").open("w", newline="") as file:
+                csv.writer(file).writerows(rows)
+        return folder
+
+    return make

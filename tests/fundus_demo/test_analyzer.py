@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from fundus_demo import Analyzer, ReleaseError, Segmentation, quality, roi
+from fundus_demo import COLUMNS, TEXT_COLUMNS, Analyzer, ReleaseError, Segmentation, quality, roi
 from fundus_demo import analyzer as pipeline
-from fundus_demo.analysis import COLUMNS
 from fundus_demo.geometry import Box
 from fundus_demo.release import BUNDLED, FORMAT_VERSION
 
@@ -53,7 +52,7 @@ def test_outlines_have_no_corners_and_no_flat_sides(reading):
 def test_the_other_eye_reads_the_same(analyzer, pixels, reading):
     mirrored = analyzer.analyze(pixels[:, ::-1])
     assert mirrored.eye == "right"
-    assert mirrored.vcdr == pytest.approx(reading.vcdr, abs=0.03)
+    assert mirrored.vcdr == pytest.approx(reading.vcdr, abs=0.005)
 
 
 @pytest.mark.parametrize("share", [0.1, 0.2, 0.45, 0.7, 0.9])
@@ -62,6 +61,7 @@ def test_the_disc_is_found_at_any_framing(analyzer, pixels, reading, share):
     height = round(disc.longer_side / share)
     centre = np.maximum(disc.centre, [height / 2, 0])
     framed = analyzer.analyze(roi.crop(pixels, Box.square(centre, height), height, height))
+    assert framed.eye == "left"
     assert framed.vcdr == pytest.approx(reading.vcdr, abs=0.05)
     assert framed.combined.disc.box.height == pytest.approx(disc.height, rel=0.06)
 
@@ -84,6 +84,92 @@ def test_what_cannot_be_measured_gets_no_number(analyzer, pixels, reading):
     assert_declined(analyzer.analyze(pixels[round(disc.top + disc.height / 5) :]), "cut by the edge")
     assert_declined(analyzer.analyze(np.hstack([pixels[:, ::-1], pixels])), "More than one")
     assert_declined(analyzer.analyze(cv2.resize(pixels, (100, 100), interpolation=cv2.INTER_AREA)), "too small")
+
+
+def sunset():
+    sky = np.linspace([120, 40, 20], [255, 150, 40], 600)[:, None].repeat(800, axis=1).astype(np.uint8)
+    return cv2.GaussianBlur(cv2.circle(sky, (300, 320), 55, (255, 235, 150), -1), (0, 0), 4)
+
+
+def beyond_the_field(pixels, disc):
+    return cv2.rectangle(pixels.copy(), (0, 0), (round(disc.left + disc.width / 4), len(pixels)), (2, 2, 2), -1)
+
+
+def blurred_and_grainy(pixels, disc):
+    grain = np.random.default_rng(0).normal(0, 3, pixels.shape)
+    return (cv2.GaussianBlur(pixels, (0, 0), disc.height / 16) + grain).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda pixels, disc: sunset(), "No optic disc"),
+        (lambda pixels, disc: cv2.GaussianBlur(pixels, (0, 0), disc.height / 16), "too blurred"),
+        (blurred_and_grainy, "too blurred"),
+        (lambda pixels, disc: pixels // 14, "too dark"),
+        (lambda pixels, disc: cv2.convertScaleAbs(pixels, alpha=2.2), "too overexposed"),
+        (lambda pixels, disc: pixels[..., ::-1], "not BGR"),
+        (beyond_the_field, "cut by the edge"),
+        (lambda pixels, disc: np.vstack([pixels, pixels[:, ::-1]]), "More than one"),
+        (lambda pixels, disc: np.hstack([np.pad(pixels, ((0, 0), (500, 500), (0, 0)))] * 2), "More than one"),
+    ],
+)
+def test_a_spoilt_photograph_is_declined_with_the_cause(analyzer, pixels, reading, spoil, reason):
+    assert_declined(analyzer.analyze(spoil(pixels, reading.combined.disc.box)), reason)
+
+
+def test_the_interval_holds_the_reading_and_widens_with_doubt(analyzer, reading):
+    def width(**changes):
+        low, high = analyzer.release.config.calibration.interval(replace(reading.evidence, **changes))
+        assert 0 <= low <= changes.get("vcdr", reading.vcdr) <= high <= 1
+        return high - low
+
+    row = reading.to_dict()
+    assert row["vcdr_low"] < row["vcdr"] < row["vcdr_high"]
+    foreign = replace(reading.evidence.appearance, means=np.array([90.0, 85, 80]))
+    for doubt in ({"disagreement": 0.15}, {"softness": 0.09}, {"appearance": foreign}):
+        assert width(**doubt) > 1.1 * width()
+    assert width(vcdr=0.99) < width() > width(vcdr=0.01), "cut off at 0 and 1"
+
+
+def test_a_release_in_format_1_opens_and_gives_no_interval(tmp_path, example, reading):
+    folder = shutil.copytree(BUNDLED, tmp_path / "release")
+    config = json.loads((folder / "config.json").read_text())
+    first = {key: config[key] for key in ("format_version", "input_sizes", "roi_diameters", "sha256", "training")}
+    assert first["format_version"] == 1
+    (folder / "config.json").write_text(json.dumps(first))
+    row = Analyzer.from_pretrained(folder).analyze(example).to_dict()
+    assert (row["vcdr"], row["vcdr_low"], row["vcdr_high"]) == (reading.to_dict()["vcdr"], None, None)
+
+
+def test_the_user_outranks_the_file_and_the_file_the_picture(analyzer, small, dicom):
+    tagged = dicom(small, ImageLaterality="R", PixelSpacing=[0.02, 0.02])
+    from_file, told = analyzer.analyze(tagged), analyzer.analyze(tagged, eye="left", mm_per_px=0.03)
+    assert (from_file.eye, from_file.mm_per_px, told.eye, told.mm_per_px) == ("right", 0.02, "left", 0.03)
+    untagged = analyzer.analyze(dicom(small, ImageLaterality="B", ImagerPixelSpacing=[0.02, 0.02]))
+    assert (untagged.eye, untagged.to_dict()["disc_diameter_mm"]) == ("left", None)
+    for wrong in ({"eye": "OD"}, {"mm_per_px": 0}, {"mm_per_px": float("nan")}):
+        with pytest.raises(ValueError, match="expected"):
+            analyzer.analyze(small, **wrong)
+
+
+@pytest.mark.parametrize("processes", [None, 2])
+def test_a_dataset_is_analysed_with_map(analyzer, small, reading, processes):
+    import datasets
+    from PIL import Image
+
+    photographs = datasets.Dataset.from_dict(
+        {"image": [Image.fromarray(p) for p in (small * 0, small, small[:, ::-1])]}
+    )
+    one_thread = Analyzer(analyzer.release, threads=1)
+    kinds = {name: datasets.Value("string" if name in TEXT_COLUMNS else "float64") for name in COLUMNS}
+    table = photographs.map(
+        lambda row: one_thread.analyze(row["image"]).to_dict(),
+        features=datasets.Features({**photographs.features, **kinds}),
+        num_proc=processes,
+    )
+    assert list(table["eye"]) == ["unknown", "left", "right"]
+    assert list(table["vcdr"]) == [None, *[pytest.approx(reading.vcdr, abs=0.02)] * 2]
 
 
 def test_the_fixed_window_measures_only_a_disc_wholly_inside_it(pixels, reading):
@@ -111,7 +197,7 @@ def test_an_unknown_roi_names_the_good_ones():
 
 def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, reading, monkeypatch):
     cupless = Segmentation(1411, 1411, reading.yolo.disc)
-    monkeypatch.setattr(pipeline, "segment", lambda session, *_: cupless if session is analyzer._yolo else reading.unet)
+    monkeypatch.setattr(pipeline, "segment", lambda session, *_: cupless if session is analyzer.yolo else reading.unet)
     row = analyzer.analyze(pixels).to_dict()
     assert (row["status"], row["reason"], row["vcdr_yolo"]) == ("review", "YOLOv8 found no cup.", None)
     assert row["vcdr"] == pytest.approx(reading.unet.vcdr, abs=0.02)
@@ -121,12 +207,12 @@ def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, r
 
 
 @pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 22, None), (40, 26, "vCDRs differ"), (30, 15, "margin")])
-def test_disagreement_is_marked_for_review(ellipse, pixels, reading, disc, cup, doubt):
+def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, doubt):
     first, second = (
         Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))
         for radii in ((40, 20), (disc, cup))
     )
-    reason = quality.why_review(pixels, first, second, reading.detection)
+    reason = quality.why_review(first, second, reading.detection, reading.evidence.appearance, None)
     assert reason is None if doubt is None else doubt in reason
 
 
@@ -144,13 +230,13 @@ def test_the_locators_findings_are_checked(
 ):
     boxes = reading.detection.box, reading.detection.box if second_is_a_disc else Box(900, 500, 1100, 700)
     found = [replace(reading.detection, box=box, confidence=c) for box, c in zip(boxes, confidences, strict=True)]
-    monkeypatch.setattr(pipeline, "locate", lambda *_: found)
+    monkeypatch.setattr(pipeline, "find_discs", lambda *_: found)
     assert analyzer.analyze(pixels).status == status
 
 
 def test_a_red_free_photograph_is_read_but_marked(analyzer, pixels, reading):
     analysis = analyzer.analyze(pixels[..., 1])
-    assert (analysis.status, "no colour" in analysis.reason) == ("review", True)
+    assert (analysis.status, "red-free" in analysis.reason) == ("review", True)
     assert analysis.vcdr == pytest.approx(reading.vcdr, abs=0.1)
 
 

@@ -28,7 +28,8 @@ def test_a_folder_gives_a_row_masks_and_an_overlay_per_photograph(tmp_path, exam
     for name in ("a.jpg", "sub/眼.JPG", "=1+1.jpg"):
         shutil.copy(example, photos / name)
     Image.new("RGB", (300, 200), "orange").save(photos / "a.png")
-    main(["analyze", str(photos), "--out", str(out), "--masks", "--overlays"])
+    with pytest.raises(SystemExit, match=r"^3$"):
+        main(["analyze", str(photos), "--out", str(out), "--masks", "--overlays"])
 
     table = rows(out)
     statuses = {"a.jpg": "ok", "sub/眼.JPG": "ok", "'=1+1.jpg": "ok", "a.png": "declined", "sub/empty.jpg": "error"}
@@ -45,11 +46,20 @@ def test_a_folder_gives_a_row_masks_and_an_overlay_per_photograph(tmp_path, exam
 def test_results_are_never_overwritten_or_analysed(tmp_path, example, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(example, "eye.jpg")
-    for _ in range(2):
-        main(["analyze", ".", "--masks", "--overlays"])
+    for options in (["--masks", "--overlays"], ["--masks"], ["--masks", "--overlays"]):
+        main(["analyze", ".", *options])
     assert list(rows(tmp_path / "results")) == list(rows(tmp_path / "results-2")) == ["eye.jpg"]
+    assert not (tmp_path / "results-3").exists(), "the same command goes back to its own folder"
+    touch(tmp_path, "mine/results.csv")
     with pytest.raises(SystemExit, match="already exists"):
-        main(["analyze", ".", "--out", "results"])
+        main(["analyze", ".", "--out", "mine"])
+
+
+def test_dicom_files_are_found_without_a_suffix(tmp_path, small, dicom):
+    for name in ("IM000001", "1.2.840.5", "DICOMDIR"):
+        (tmp_path / name).write_bytes(dicom(small))
+    (tmp_path / "LICENSE").write_text("not a picture")
+    assert [found.name for found in find_photographs([tmp_path])] == ["1.2.840.5", "IM000001"]
 
 
 @pytest.mark.parametrize(
@@ -95,4 +105,4 @@ def test_analysing_imports_no_training_library(tmp_path, example):
     program = "import sys; from fundus_demo.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", program, "analyze", example, "--out", tmp_path], text=True)
     assert "onnxruntime" in output.split()
-    assert not {"torch", "ultralytics", "datasets", "gradio", "trainer"} & set(output.split())
+    assert not {"torch", "ultralytics", "datasets", "gradio", "trainer", "fpdf", "pydicom"} & set(output.split())

@@ -12,10 +12,14 @@ from trainer.data import loaders, views
 from trainer.data.cups import resize_cup
 from trainer.data.samples import Sample, load_samples
 from trainer.data.sources import load_sources, load_splits
-from trainer.metrics import dice
+from trainer.metrics import overlaps
 from trainer.recipes import RECIPES, with_changes
 
 RECIPE = RECIPES["default"]
+
+
+def dice(predicted, true):
+    return overlaps(predicted, true)["dice"]
 
 
 def test_refuge_masks_survive_the_trip_through_polygons(data):

@@ -68,7 +68,9 @@ def space_files(repo_id: str, commit: str) -> Files:
         license="agpl-3.0",
         models=[repo_id],
     )
-    code = [*sorted(PACKAGE.rglob("*.py")), PACKAGE / "ui" / "example.jpg"]
+    code = sorted(
+        path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".js", ".css") or path.name == "example.jpg"
+    )
     return {
         "README.md": SPACE_README.format(metadata=metadata.to_yaml(), source=source).encode(),
         "app.py": SPACE_APP.format(source=source).encode(),
