@@ -34,7 +34,7 @@ def write_report(cases: list[Case], release: Release, path: Path) -> None:
     top = pdf.y + 4
     for place, case in enumerate(cases):
         _column(pdf, place, top)
-        _reading(pdf, case)
+        _reading(pdf, case, across=len(cases))
         if len(cases) == 1:
             _column(pdf, 1, top)
         _measures(pdf, case)
@@ -54,13 +54,13 @@ def _column(pdf: FPDF, place: int, top: float) -> None:
     pdf.set_xy(left, top)
 
 
-def _reading(pdf: FPDF, case: Case) -> None:
+def _reading(pdf: FPDF, case: Case, across: int) -> None:
     analysis = case.analysis
     headline = "No reading" if analysis.vcdr is None else drawing.describe_vcdr(analysis.measured)
     _write(pdf, f"{wording.eye(analysis)}: {headline}", 14, "B")
     _write(pdf, _latin(case.name)[:MAX_NAME], 8)
     pictures = [case.overview.pixels, *([drawing.outlined(case.close_up, analysis.measured)] if case.close_up else [])]
-    _pictures(pdf, pictures)
+    _pictures(pdf, pictures, across)
     if analysis.vcdr is not None:
         _chart(pdf, charts.scale(analysis, "black"))
         _write(pdf, wording.reading(analysis))
@@ -84,11 +84,12 @@ def _measures(pdf: FPDF, case: Case) -> None:
         _chart(pdf, charts.rim_plot(case.analysis, "black"))
 
 
-def _pictures(pdf: FPDF, pictures: list[Pixels]) -> None:
-    side, top = (COLUMN - 2) / 2, pdf.y + 1
+def _pictures(pdf: FPDF, pictures: list[Pixels], across: int) -> None:
+    step, top = (COLUMN + 2) / across, pdf.y + 1
     for place, picture in enumerate(pictures):
-        pdf.image(encode_image(picture, ".jpg"), pdf.l_margin + place * (side + 2), top, side, side)
-    pdf.set_y(top + side + 2)
+        row, column = divmod(place, across)
+        pdf.image(encode_image(picture, ".jpg"), pdf.l_margin + column * step, top + row * step, step - 2, step - 2)
+        pdf.set_y(top + (row + 1) * step)
 
 
 def _chart(pdf: FPDF, svg: str) -> None:

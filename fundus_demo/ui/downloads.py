@@ -1,7 +1,8 @@
 """Buttons that make a file when they are pressed, so that a download is never older than the page."""
 
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -20,16 +21,21 @@ EXPIRED = "Uploads are deleted within an hour; upload the photograph again."
 SAVE = "file => { Object.assign(document.createElement('a'), {href: file.url, download: file.orig_name}).click() }"
 
 
-def download_button(label: str, make: Callable[..., str], inputs: list[Any], **options: Any) -> gr.Button:
-    def made(*values: Any) -> str:
-        try:
-            return make(*values)
-        except FundusError as error:
-            raise gr.Error(escape(str(error)), print_exception=False) from error
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except FundusError as error:
+        raise gr.Error(escape(str(error)), print_exception=False) from error
 
-    button, file = gr.Button(label, **options), gr.File(visible=False)
+
+def download_button(label: str, make: Callable[..., str], inputs: list[Any]) -> None:
+    def made(*values: Any) -> str:
+        with errors_shown():
+            return make(*values)
+
+    button, file = gr.Button(label), gr.File(visible=False)
     button.click(made, inputs, file, api_visibility="private").success(None, file, js=SAVE, api_visibility="private")
-    return button
 
 
 def report(release: Release, *cases: Case | None) -> str:
@@ -57,10 +63,10 @@ def corrections(release: Release, corrected: dict[Path, Case] | None) -> str:
     return expire_with(_oldest(kept), path)
 
 
-def _still_kept(cases: Any) -> list[Case]:
+def _still_kept(cases: Sequence[Case | None]) -> list[Case]:
     if not all(case and case.path.exists() for case in cases):
         raise FundusError(f"A photograph is missing. {EXPIRED}")
-    return list(cases)
+    return list(filter(None, cases))
 
 
 def _oldest(cases: list[Case]) -> Path:

@@ -2,6 +2,7 @@
 
 import csv
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,21 @@ from fundus_demo.job import Options
 from fundus_demo.results import SETTINGS, as_cell
 from fundus_demo.ui import downloads, text
 from fundus_demo.ui.panel import PRIVATE, Panel, Updates
-from fundus_demo.ui.storage import KEEP_SECONDS, expire_with, new_place
+from fundus_demo.ui.storage import KEEP_SECONDS, expire_with, just_uploaded, new_place
 
 MAX_FILES = 200
 MAX_WORKERS = 4
-DOUBTFUL_FIRST = ["review", "declined", "error", "ok"]
-TEXTS = {"file": "File", "status": "Status", "eye": "Eye"}
-NUMBERS = {"vcdr": "vCDR", "vcdr_low": "Low", "vcdr_high": "High"}
+STATUSES = ["review", "declined", "error", "ok"]
+ORDERS: dict[str, Callable[[dict[str, str]], Any]] = {
+    # Within a status, the widest interval first.
+    "Doubtful first": lambda row: (
+        STATUSES.index(row["status"]),
+        float(row["vcdr_low"] or 0) - float(row["vcdr_high"] or 0),
+    ),
+    "Highest vCDR first": lambda row: -float(row["vcdr"] or 0),
+    "By name": lambda row: row["file"].casefold(),
+}
+HEADS = ["File", "vCDR", "Status", "Interval", "Eye", "Reason"]
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,9 @@ def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
     upload = gr.File(label=f"Up to {MAX_FILES} photographs", file_count="multiple", height=170, elem_id="many-upload")
     status = gr.HTML(elem_id="many-status", min_height=70)
     with gr.Column(visible=False) as results:
+        order = gr.Radio(list(ORDERS), value=next(iter(ORDERS)), label="Sort")
         table = gr.Dataframe(
-            headers=[*TEXTS.values(), *NUMBERS.values(), "Reason"],
-            datatype=["str"] * len(TEXTS) + ["number"] * len(NUMBERS) + ["str"],  # type: ignore[arg-type]
+            headers=HEADS,
             interactive=False,
             max_height=360,
             wrap=True,
@@ -65,38 +74,52 @@ def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
         if len(uploads) > MAX_FILES:
             refusal = f"That is {len(uploads)} files; the page takes {MAX_FILES}, and the command line any number."
             return blank | {status: text.paragraphs([refusal], "review")}
-        paths, folder = list(map(Path, uploads)), new_place("results")
+        paths, folder = list(map(just_uploaded, uploads)), new_place("results")
         batch = Batch(analyzer.release, Options(analyzer.roi, masks=True), paths)
         statuses = batch.run(folder, min(usable_cores(), MAX_WORKERS), progress=progress.tqdm)
         return blank | {
             finished: Finished(folder, {as_cell(file.name): file.path for file in find_photographs(paths)}),
             results: gr.Column(visible=True),
             status: text.paragraphs([f"{summary(statuses)}. Choose a row to see it."]),
-            table: _rows(folder),
+            table: _rows(folder, next(iter(ORDERS))),
+            order: next(iter(ORDERS)),
         }
+
+    def sort(done: Finished | None, by: str) -> list[list[Any]]:
+        with downloads.errors_shown():
+            return _rows(_folder(done), by)
 
     def choose(done: Finished | None, earlier: dict[Path, Case] | None, cell: gr.SelectData) -> Updates:
         path = done.paths.get(cell.row_value[0]) if done else None
         if not path:
             raise gr.Error(downloads.EXPIRED, print_exception=False)
-        return panel.open(str(path), earlier) | {name: text.paragraphs([path.name])}
+        return panel.open(path, earlier) | {name: text.paragraphs([path.name])}
 
-    outputs = [*panel.outputs, finished, results, status, table, name]
+    outputs = [*panel.outputs, finished, results, status, table, order, name]
     showing: dict[str, Any] = PRIVATE | {"show_progress": "full", "show_progress_on": status}
     upload.change(run, upload, outputs, concurrency_limit=1, **showing)
+    order.input(sort, [finished, order], table, **PRIVATE)
     table.select(choose, [finished, corrected], [*panel.outputs, name], **PRIVATE)
 
 
-def _rows(folder: Path) -> list[list[Any]]:
-    """By status, and within one the widest interval first."""
+def _rows(folder: Path, order: str) -> list[list[Any]]:
     with (folder / RESULTS).open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    rows.sort(key=lambda row: float(row["vcdr_low"] or 0) - float(row["vcdr_high"] or 0))
-    rows.sort(key=lambda row: DOUBTFUL_FIRST.index(row["status"]))
+        rows = sorted(csv.DictReader(file), key=ORDERS[order])
     return [
-        [*map(row.get, TEXTS), *(round(float(row[name]), 2) if row[name] else None for name in NUMBERS), row["reason"]]
+        [
+            row["file"],
+            _numbers(row["vcdr"]),
+            row["status"],
+            _numbers(row["vcdr_low"], row["vcdr_high"]),
+            row["eye"],
+            row["reason"],
+        ]
         for row in rows
     ]
+
+
+def _numbers(*cells: str) -> str:
+    return " to ".join(f"{float(cell):.2f}" for cell in cells if cell)
 
 
 def _folder(done: Finished | None) -> Path:

@@ -1,7 +1,6 @@
 """The page's layout: one photograph, both eyes, and many photographs."""
 
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,10 @@ import gradio as gr
 from fundus_demo import drawing
 from fundus_demo.analyzer import Analyzer
 from fundus_demo.case import Case
-from fundus_demo.errors import ImageError
 from fundus_demo.ui import downloads, text
 from fundus_demo.ui.many import add_many
 from fundus_demo.ui.panel import PRIVATE, Panel, Updates
-from fundus_demo.ui.storage import KEEP_SECONDS
+from fundus_demo.ui.storage import KEEP_SECONDS, just_uploaded
 
 EXAMPLE = Path(__file__).with_name("example.jpg")
 MAX_WAITING = 64
@@ -51,10 +49,8 @@ def _add_one(analyzer: Analyzer, corrected: gr.State) -> None:
 
     def analyze(path: str | None) -> dict[str, Any]:
         """Measure one fundus photograph; the answer has the columns of results.csv."""
-        try:
+        with downloads.errors_shown():
             return analyzer.analyze(path or b"").to_dict()
-        except ImageError as error:
-            raise gr.Error(escape(str(error)), print_exception=False) from error
 
     gr.Button(visible=False).click(analyze, upload, gr.JSON(visible=False), api_name="analyze")
 
@@ -62,8 +58,7 @@ def _add_one(analyzer: Analyzer, corrected: gr.State) -> None:
 def _add_both(analyzer: Analyzer, corrected: gr.State) -> None:
     with gr.Row(visible=False) as summary:
         comparison = gr.HTML(elem_id="comparison")
-        with gr.Column(scale=0, min_width=280) as beside:
-            pass
+        beside = gr.Column()
     cases = []
     with gr.Row():
         for place in ("first", "second"):
@@ -92,8 +87,6 @@ def _upload(label: str, name: str) -> gr.File:
 
 def _open_on_change(upload: gr.File, panel: Panel) -> None:
     def open_upload(path: str | None, corrected: dict[Path, Case] | None) -> Updates:
-        if path and Path(path) != EXAMPLE:
-            Path(path).touch()  # Gradio reuses its copy of a file that it has seen, and the sweep goes by age
-        return panel.open(path, corrected)
+        return panel.open(just_uploaded(path) if path else None, corrected)
 
     upload.change(open_upload, [upload, panel.corrected], panel.outputs, **PRIVATE)

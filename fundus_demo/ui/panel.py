@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import gradio as gr
 
 from fundus_demo.analyzer import Analyzer
 from fundus_demo.case import Case
-from fundus_demo.errors import FundusError, ImageError
+from fundus_demo.errors import ImageError
 from fundus_demo.ui import downloads, editor, text
 from fundus_demo.ui.storage import KEEP_SECONDS
 
@@ -65,14 +64,14 @@ class Panel:
         self.editor.input(self._correct, self.inputs, outputs, **PRIVATE)
         undo.click(self._undo, self.inputs, [*outputs, self.editor], **PRIVATE)
 
-    def open(self, path: str | None, corrected: dict[Path, Case] | None) -> Updates:
+    def open(self, path: Path | None, corrected: dict[Path, Case] | None) -> Updates:
         """A photograph that was corrected earlier in the visit comes back as it was left."""
         shown: Updates = dict.fromkeys(self.outputs, "") | {self.case: None, self.eye: "unknown"}
         shown |= {self.details: gr.Column(visible=False), self.headline: self.prompt}
         if path is None:
             return shown
         try:
-            case = (corrected or {}).get(Path(path)) or Case.open(self.analyzer, Path(path))
+            case = (corrected or {}).get(path) or Case.open(self.analyzer, path)
         except ImageError as error:
             return shown | {self.headline: text.no_reading(str(error))}
         shown |= {self.case: case, self.headline: text.headline(case.analysis)}
@@ -104,10 +103,8 @@ class Panel:
         self, case: Case | None, eye: str, scale: str, corrected: dict[Path, Case] | None, sent: gr.EventData
     ) -> Updates:
         case = _editable(case)
-        try:
+        with downloads.errors_shown():
             correction = editor.correction(case, sent.disc, sent.cup)
-        except FundusError as error:
-            raise gr.Error(escape(str(error)), print_exception=False) from error
         return self._tell(case.corrected(correction), eye, scale, corrected)
 
     def _undo(self, case: Case | None, eye: str, scale: str, corrected: dict[Path, Case] | None) -> Updates:

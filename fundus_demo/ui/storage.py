@@ -42,6 +42,14 @@ def sweep(folder: Path, before: float) -> None:
                 path.rmdir() if path.is_dir() else path.unlink()
 
 
+def just_uploaded(name: str) -> Path:
+    """Gradio reuses its copy of a file that it has seen before, and the sweep goes by age."""
+    path = Path(name)
+    if path.is_relative_to(get_upload_folder()):
+        os.utime(path)
+    return path
+
+
 def new_place(name: str) -> Path:
     """For a result, at an address that cannot be guessed."""
     folder = Path(get_upload_folder(), secrets.token_hex())

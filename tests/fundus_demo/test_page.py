@@ -181,7 +181,7 @@ def test_many_photographs(page, analyzer, small):
     expect(page.locator("#many-status")).to_contain_text("1 ok, 1 declined, 1 error, 1 review")
     names = page.locator("#many-table [data-col='0'][data-row]")
     expect(names).to_contain_text(["grey.png", "cat.png", "empty.jpg", "'=1+1.png"])
-    page.locator("#many-table").get_by_role("button", name="File").last.click()
+    page.get_by_label("By name").press("Space")
     expect(names.first).to_contain_text("'=1+1.png")
     names.first.click()
     expect(page.locator("#chosen h2")).to_have_text(f"vCDR {vcdr:.2f}")
