@@ -43,10 +43,7 @@ def read_correction(path: Path, analysis: Analysis) -> Segmentation:
 
 
 def write_corrections(cases: Iterable[Case], release: Release, path: Path) -> None:
-    """A zip of an image folder. Photographs are encoded afresh, so none of their metadata comes along.
-
-    Files are named by their pixels, so that downloads from several visits can be unpacked into one folder.
-    """
+    """A zip of an image folder. Photographs are encoded afresh, so none of their metadata comes along."""
     rows = {}
     with zipfile.ZipFile(path, "w") as archive:
         for case in cases:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from fundus_demo.errors import ImageError
 from fundus_demo.geometry import Pixels
@@ -69,6 +69,18 @@ def _check_bytes(size: int) -> None:
         raise ImageError(f"the file is larger than {MAX_MEGABYTES} MB")
 
 
+def _check_header(image: Image.Image) -> None:
+    first = image.size
+    check_size(*first)
+    # A smaller second page is only a thumbnail.
+    if (
+        image.format == "TIFF"
+        and getattr(image, "is_animated", False)
+        and ImageSequence.Iterator(image)[1].size == first
+    ):
+        raise ImageError("the TIFF file holds several pictures; give one photograph per file")
+
+
 def _decode(data: bytes) -> Photograph:
     if is_dicom(data):
         from fundus_demo.dicom import read_dicom  # pydicom would slow every start
@@ -76,11 +88,11 @@ def _decode(data: bytes) -> Photograph:
         array, eye, mm_per_px = read_dicom(data)
         return Photograph(_from_array(array), eye, mm_per_px)
     try:
-        check_size(*Image.open(io.BytesIO(data)).size)
+        _check_header(Image.open(io.BytesIO(data)))
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
     except Image.DecompressionBombError as error:
         raise ImageError(TOO_MANY_PIXELS) from error
-    except (OSError, ValueError, cv2.error) as error:
+    except (OSError, ValueError, LookupError, TypeError, SyntaxError, cv2.error) as error:
         raise ImageError("it is not a JPEG, PNG, TIFF, BMP, WebP or DICOM picture, or it is damaged") from error
     if pixels is None:
         raise ImageError("the file is damaged or cut short")

@@ -10,7 +10,7 @@ from pathlib import Path
 from fundus_demo.errors import FundusError
 from fundus_demo.images import DICOM_HEAD_BYTES, is_dicom
 
-RESULTS, MASKS, OVERLAYS = "results.csv", "masks", "overlays"
+RESULTS, SETTINGS, MASKS, OVERLAYS = "results.csv", "fundus-demo.json", "masks", "overlays"
 # Formats that cannot be read are listed too, so that they get an error row instead of being passed over.
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|heic|avif)", re.IGNORECASE)
 
@@ -70,7 +70,7 @@ def walk(root: Path, skip_results: bool = False) -> Iterator[Path]:
             children.clear()
             continue
         visited.add(real)
-        earlier_outputs = {MASKS, OVERLAYS} if skip_results and RESULTS in files else set()
+        earlier_outputs = {MASKS, OVERLAYS} if skip_results and {RESULTS, SETTINGS} & {*files} else set()
         children[:] = sorted(filter(is_visible, set(children) - earlier_outputs))
         yield from (Path(folder, name) for name in sorted(filter(is_visible, files)))
 

@@ -19,12 +19,12 @@ from typing import Any
 
 from fundus_demo.analysis import COLUMNS, Row
 from fundus_demo.errors import FundusError
-from fundus_demo.inputs import MASKS, OVERLAYS, RESULTS, InputFile
+from fundus_demo.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile
 from fundus_demo.job import Options, Outcome
 from fundus_demo.release import Release, checksum
 
 FORMAT_VERSION = 1
-SETTINGS, LEDGER, PARTIAL = "fundus-demo.json", "progress.sqlite", ".partial"
+LEDGER, PARTIAL = "progress.sqlite", ".partial"
 # An apostrophe is escaped too, so that dropping one leading apostrophe always gives the name back.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 HEADER = {name: name for name in ("file", *COLUMNS)}
@@ -79,9 +79,8 @@ class Results:
                 stale.append((_key(file), outputs))
         with (self.folder / RESULTS).open("wb") as table:
             self._ledger.executemany("DELETE FROM rows WHERE name = ?", ([name] for name, _ in stale))
-            for path in (path for _, outputs in stale for path in outputs if path.parent.is_dir()):
-                if not self._outside(path):
-                    path.unlink(missing_ok=True)
+            for path in (path for _, outputs in stale for path in outputs if self._is_output(path)):
+                path.unlink(missing_ok=True)
             self._ledger.commit()
             table.writelines(self._lines())
         return to_do
@@ -105,9 +104,9 @@ class Results:
         found = (self._ledger.execute("SELECT status FROM rows WHERE name = ?", [_key(file)]) for file in files)
         return Counter(row.fetchone()[0] for row in found)
 
-    def _outside(self, path: Path) -> bool:
+    def _is_output(self, path: Path) -> bool:
         """A ledger that came from someone else must not name our files for deletion."""
-        return not any(path.parent.resolve().is_relative_to((self.folder / own).resolve()) for own in (MASKS, OVERLAYS))
+        return any(path.parent.resolve().is_relative_to((self.folder / own).resolve()) for own in (MASKS, OVERLAYS))
 
     def _lines(self) -> Iterator[bytes]:
         yield csv_line(HEADER)

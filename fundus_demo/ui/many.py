@@ -13,9 +13,9 @@ from fundus_demo.analyzer import Analyzer, usable_cores
 from fundus_demo.batch import Batch, summary
 from fundus_demo.case import Case
 from fundus_demo.errors import FundusError
-from fundus_demo.inputs import MASKS, RESULTS, find_photographs
+from fundus_demo.inputs import MASKS, RESULTS, SETTINGS, find_photographs
 from fundus_demo.job import Options
-from fundus_demo.results import SETTINGS, as_cell
+from fundus_demo.results import as_cell
 from fundus_demo.ui import downloads, text
 from fundus_demo.ui.panel import PRIVATE, Panel, Updates
 from fundus_demo.ui.storage import KEEP_SECONDS, expire_with, just_uploaded, new_place

@@ -160,6 +160,29 @@ def test_half_a_file_gives_no_picture(small, kind):
         read_image(data[: len(data) // 2])
 
 
+def test_a_second_tiff_page_is_a_thumbnail_or_an_error(small):
+    def pages(second):
+        return saved(small, "TIFF", save_all=True, append_images=[Image.fromarray(second)])
+
+    assert np.array_equal(read_image(pages(small[::4, ::4])), small)
+    with pytest.raises(ImageError, match="several pictures"):
+        read_image(pages(small[:, ::-1]))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "DICOM"])
+def test_a_scrambled_header_gives_pixels_or_an_image_error(small, dicom, kind):
+    tiny, rng, refused = small[::20, ::20].copy(), np.random.default_rng(0), 0
+    whole = np.frombuffer(dicom(tiny) if kind == "DICOM" else saved(tiny, kind), np.uint8)
+    for _ in range(150):
+        data = whole.copy()
+        data[rng.integers(min(len(data), 700 if kind == "DICOM" else 200), size=3)] = rng.integers(256, size=3)
+        try:
+            assert read_image(data.tobytes()).shape[2] == 3
+        except ImageError:
+            refused += 1
+    assert refused
+
+
 def test_huge_files_are_refused_under_a_memory_cap(tmp_path, example):
     Image.new("1", (40_000, 40_000)).save(tmp_path / "bomb.png")
     with (tmp_path / "long.jpg").open("wb") as file:
