@@ -196,3 +196,13 @@ def test_what_is_not_a_data_set_is_refused(tmp_path):
     for name, message in {"half.zip": "as a zip", "empty": "No labelled photographs", "gone": "not a folder"}.items():
         with pytest.raises(FundusError, match=message):
             check(tmp_path / name)
+
+
+def test_labels_as_a_spreadsheet_writes_them(tmp_path, make_dataset):
+    table = make_dataset(tmp_path, train=2) / "train/metadata.csv"
+    rows = "Image File Name;Mask File Name;Eye;Glaucoma\rimages/0.jpg;masks/0.png;OD;1.0\rimages/1.jpg;masks/1.png;;"
+    table.write_text(rows, newline="")
+    assert [(one.eye, one.glaucoma) for one in load_splits(str(tmp_path))["train"]] == [("right", True), (None, None)]
+    table.write_text(rows + "suspect", newline="")
+    with pytest.raises(FundusError, match="'suspect' in its glaucoma column"):
+        load_splits(str(tmp_path))

@@ -23,6 +23,9 @@ COPIES = re.compile(r".*_(cropped|square)|.*illustrations?", re.IGNORECASE)
 RATER_MASK = re.compile(r"(.+)_seg_(disc|cup)_\d\.png")
 RATERS = range(1, 8)
 GLAUCOMA_FOLDERS = {"glaucoma": True, "g": True, "non-glaucoma": False, "n": False}
+EYES = {"left": "left", "right": "right", "l": "left", "r": "right", "os": "left", "od": "right"}
+DIAGNOSES = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
+UNLABELLED = {"", "unknown", "na", "n/a", "nan"}
 VALIDATION_SHARE = 0.2
 
 Key = TypeVar("Key")
@@ -83,15 +86,22 @@ def _tables(root: Path, files: list[Path]) -> Layout | None:
                 raise FundusError(f"{table} lists the photograph {names[0]!r}, which is missing.")
             if mask not in present:
                 raise FundusError(f"{image} has no mask: {table} lists {names[1]!r}, which is missing.")
-            glaucoma = {"1": True, "true": True, "0": False, "false": False}.get(row.get("glaucoma", "").lower())
-            eye = row.get("eye", "").lower() or None
+            eye, glaucoma = _label(table, row, "eye", EYES), _label(table, row, "glaucoma", DIAGNOSES)
             entries.append(Entry(row.get("id") or image.stem, image, [mask], _split_of(table, root), eye, glaucoma))
     return Layout("metadata.csv", entries) if entries else None
 
 
+def _label(table: Path, row: dict[str, str], column: str, meanings: dict[str, Key]) -> Key | None:
+    word = re.sub(r"\.0+$", "", row.get(column, "").lower())
+    if word not in meanings and word not in UNLABELLED:
+        expected = " or ".join(list(meanings)[:2])
+        raise FundusError(f"{table} has {row[column]!r} in its {column} column; expected {expected}, or nothing.")
+    return meanings.get(word)
+
+
 def _rows_with_masks(table: Path) -> list[dict[str, str]]:
-    text = read_file(table).decode("utf-8-sig", errors="replace")
-    header = re.search(r"(?im)^.*mask_file_name", text.replace("\0", ""))
+    text = read_file(table).decode("utf-8-sig", errors="replace").replace("\r", "\n")
+    header = re.search(r"(?im)^.*mask[ _]file[ _]name", text.replace("\0", ""))
     if not header:
         return []
     try:
@@ -99,7 +109,8 @@ def _rows_with_masks(table: Path) -> list[dict[str, str]]:
     except ValueError as error:
         raise FundusError(f"Cannot read {table}: {error}") from error
     rows = [
-        {str(k).strip().lower(): str(v).strip() for k, v in row.items()} for row in cells.fillna("").to_dict("records")
+        {str(k).strip().lower().replace(" ", "_"): str(v).strip() for k, v in row.items()}
+        for row in cells.fillna("").to_dict("records")
     ]
     if "mask_file_name" not in next(iter(rows), ["mask_file_name"]):
         raise FundusError(f"Cannot read the columns of {table}; save it as CSV in UTF-8.")
