@@ -24,7 +24,7 @@ from fundus_demo.sources import ModelSource, open_release
 # The models are small, and gain nothing from more threads than this.
 MAX_THREADS = 4
 # An ROI that overlaps less with the one that its own outline calls for is cropped again.
-WELL_FRAMED_IOU = 0.7
+WELL_FRAMED_IOU = 0.85
 MAX_RECROPS = 2
 
 

@@ -20,10 +20,10 @@ MAX_OVERHANG = 0.03
 MAX_SHARE_ON_BORDER = 0.15
 BLACK_SHARE, WHITE_ABOVE = 0.08, 250
 MIN_IOU_WITH_LOCATOR = 0.3
-MAX_VCDR_DISAGREEMENT = 0.1
 MIN_IOU_BETWEEN_MODELS = 0.75
-MAX_INTERVAL_WIDTH = 0.35
+MAX_INTERVAL_WIDTH = 0.3
 # Each pair is where a reading is marked for review, and where the photograph is declined.
+MAX_VCDR_DISAGREEMENT = 0.04, 0.1  # declined only if the locator is unsure too
 MIN_SHARPNESS = 0.25, 0.17
 MIN_BRIGHTNESS = 45, 25
 MAX_SATURATED_SHARE = 0.4, 0.65
@@ -59,7 +59,7 @@ def why_not_measure(
     red, green, blue = looks.means
     if blue > 1.15 * red and blue > green:
         return BLUE
-    if located.confidence < SURE_CONFIDENCE and _disagreement(yolo, unet):
+    if located.confidence < SURE_CONFIDENCE and _disagreement(yolo, unet, severity=1):
         return "No optic disc could be made out clearly in this picture."
     if not disc or disc.iou(located.box) < MIN_IOU_WITH_LOCATOR:
         return "The optic disc could not be outlined."
@@ -73,7 +73,7 @@ def why_review(
 ) -> str | None:
     flaw = _flaw(looks, severity=0)
     doubts = (
-        _disagreement(yolo, unet),
+        _disagreement(yolo, unet, severity=0),
         located.confidence < SURE_CONFIDENCE and UNSURE,
         flaw and f"The optic disc is rather {flaw}.",
         not flaw and looks.means[0] < 1.03 * looks.means[1:].max() and RED_FREE,
@@ -97,12 +97,12 @@ def _flaw(looks: Appearance, severity: int) -> str | None:
     return "blurred" if looks.sharpness < MIN_SHARPNESS[severity] else None
 
 
-def _disagreement(yolo: Segmentation, unet: Segmentation) -> str | None:
+def _disagreement(yolo: Segmentation, unet: Segmentation, severity: int) -> str | None:
     if not (yolo.disc and unet.disc) or yolo.vcdr is None or unet.vcdr is None:
         models = zip(MODEL_TITLES.values(), (yolo, unet), strict=True)
         return " ".join(f"{title} found no {'cup' if m.disc else 'disc'}." for title, m in models if not m.cup)
     if yolo.disc.box.iou(unet.disc.box) < MIN_IOU_BETWEEN_MODELS:
         return "The two models disagree about the disc's margin."
-    if abs(yolo.vcdr - unet.vcdr) > MAX_VCDR_DISAGREEMENT:
-        return f"The two models' vCDRs differ by more than {MAX_VCDR_DISAGREEMENT}."
+    if abs(yolo.vcdr - unet.vcdr) > MAX_VCDR_DISAGREEMENT[severity]:
+        return f"The two models' vCDRs differ by more than {MAX_VCDR_DISAGREEMENT[severity]}."
     return None

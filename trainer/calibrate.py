@@ -69,9 +69,9 @@ def _fit(cases: list[Case], familiar: Familiar) -> Calibration:
     features = np.array([familiar.features(case.evidence) for case in cases])
     trend = np.array([[1, case.evidence.vcdr - 0.5] for case in cases])
     errors = np.array([case.true_vcdr - case.evidence.vcdr for case in cases])
-    # So that the largest source does not decide alone.
+    # Each source counts the same, or the largest camera would decide for all.
     counts = Counter(case.source for case in cases)
-    weights = np.array([counts[case.source] for case in cases]) ** -0.5
+    weights = 1 / np.array([counts[case.source] for case in cases])
 
     def standard_errors(parameters: np.ndarray) -> np.ndarray:
         return np.abs(errors - trend @ parameters[:2]) / np.exp(features @ parameters[2:])
@@ -82,6 +82,7 @@ def _fit(cases: list[Case], familiar: Familiar) -> Calibration:
     # More doubt never narrows an interval, whatever a small validation set suggests.
     bounds = [(-0.3, 0.3), (-0.5, 0.5), (-8, 2), (0, 3), (0.1, 1), (0.2, 1)]
     best = minimize(surprise, [0, 0, -3, 1, 0.3, 0.3], bounds=bounds).x
-    best[2] += np.log(np.quantile(standard_errors(best), COVERAGE * (1 + 1 / len(cases)), method="higher") + 1e-6)
+    level = COVERAGE * (1 + 1 / len(cases))
+    best[2] += np.log(np.quantile(standard_errors(best), level, method="inverted_cdf", weights=weights) + 1e-6)
     shift, slope, *spread = best.round(5).tolist()
     return Calibration(familiar=familiar, spread=spread, shift=(shift, slope))

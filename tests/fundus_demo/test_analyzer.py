@@ -206,7 +206,7 @@ def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, r
     assert_declined(analyzer.analyze(pixels), "Neither model found a cup")
 
 
-@pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 22, None), (40, 26, "vCDRs differ"), (30, 15, "margin")])
+@pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 21, None), (40, 22, "vCDRs differ"), (30, 15, "margin")])
 def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, doubt):
     first, second = (
         Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))

@@ -17,6 +17,7 @@ from trainer.data.sources import Labelled, load_splits
 from trainer.metrics import held_out, score_each, score_photograph, summarise
 from trainer.recipes import RECIPES
 from trainer.recording import ScoresByName, recorded_scores
+from trainer.stability import alterations
 
 
 @pytest.fixture
@@ -114,10 +115,10 @@ def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
 @pytest.mark.parametrize(
     ("source", "declined", "disc_dice", "cup_dice", "vcdr_error"),
     [
-        ("refuge", 0, 0.95, 0.87, 0.04),
-        ("origa", 0, 0.95, 0.85, 0.07),
-        ("drishti", 0, 0.95, 0.83, 0.1),
-        ("palm", 1, 0.9, None, None),
+        ("refuge", 0, 0.960, 0.909, 0.033),
+        ("origa", 0, 0.970, 0.890, 0.060),
+        ("drishti", 0, 0.974, 0.894, 0.083),
+        ("palm", 1, 0.930, None, None),
     ],
 )
 def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, disc_dice, cup_dice, vcdr_error):
@@ -138,3 +139,15 @@ def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, dis
     for name, figures in scores.models.items():
         for figure in figures.keys() & {"disc_dice", "cup_dice", "vcdr_error", "vcdr_bias"}:
             assert figures[figure] == pytest.approx(published.models[name][figure], abs=0.001)
+
+
+def test_the_eye_of_refuge_frames_mirror_images_and_tight_crops(data, analyzer):
+    split = held_out(load_splits(str(data / "refuge"))["validation"], analyzer.release)
+    eyes = []
+    for labelled in (split[number] for number in range(0, len(split), 2)):
+        pictures = dict(alterations(labelled))
+        eyes.append(
+            [analyzer.analyze(p).eye for p in (labelled.pixels, pictures["mirrored"], pictures["cropped_tightly"])]
+        )
+    assert (np.array(eyes) == ["right", "left", "right"]).mean(axis=0).max() <= 0.01
+    assert (np.array(eyes) == "unknown").mean(axis=0).max() <= 0.05
