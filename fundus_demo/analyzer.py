@@ -5,6 +5,8 @@ import os
 from dataclasses import replace
 from typing import Any, Self, get_args
 
+import numpy as np
+
 from fundus_demo import quality, roi
 from fundus_demo.analysis import Analysis
 from fundus_demo.appearance import Appearance
@@ -37,6 +39,8 @@ class Analyzer:
 
     def __init__(self, release: Release, *, roi: RoiMode = "detector", threads: int | None = None) -> None:
         _check_choice("roi", roi, RoiMode)
+        # Freeing a large block makes glibc keep blocks up to that size, so each photograph reuses the last pages.
+        np.empty(31 * 2**20, np.uint8)
         self.release, self.threads = release, threads or min(usable_cores(), MAX_THREADS)
         self.roi = roi if release.config.window == "detector" else release.config.window
         self.locator, self.yolo, self.unet = (

@@ -37,6 +37,7 @@ class Batch:
         processes: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[list[Any]], Iterable[Any]] = PROGRESS_BAR,
+        fork: bool = False,
     ) -> Counter[str]:
         """Add a row for each photograph that `out` lacks, and count the statuses of them all."""
         files, job = find_photographs(self.paths), Job.of(self.release.verify(), self.options)
@@ -45,7 +46,8 @@ class Batch:
             if scheduler:
                 outcomes = workers.on_cluster(job, to_do, scheduler)
             else:
-                outcomes = workers.in_processes(job, to_do, processes or min(usable_cores(), MAX_DEFAULT_WORKERS))
+                processes = processes or min(usable_cores(), MAX_DEFAULT_WORKERS)
+                outcomes = workers.in_processes(job, to_do, processes, fork)
             with closing(outcomes):
                 for file, outcome in zip(progress(to_do), outcomes, strict=True):
                     results.add(file, outcome)

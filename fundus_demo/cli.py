@@ -74,6 +74,7 @@ def main(argv: list[str] | None = None) -> None:
     add = command("serve", _serve, "start the page")
     add("--open", action="store_true", help="open it in a browser")
 
+    parser.set_defaults(own_process=argv is None)
     arguments = parser.parse_args(argv)
     arguments.command(arguments)
 
@@ -95,7 +96,7 @@ def _analyze(arguments: argparse.Namespace) -> None:
         for folder in numbered_folders("results")
         if not folder.exists() or stored_settings(folder) == batch.settings
     )
-    statuses = batch.run(out, arguments.workers, arguments.scheduler)
+    statuses = batch.run(out, arguments.workers, arguments.scheduler, fork=arguments.own_process)
     print(f"{summary(statuses)}: {out / RESULTS}")
     if statuses["error"]:
         raise SystemExit(SOME_FILES_FAILED)

@@ -17,6 +17,8 @@ ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Photog
 
 MAX_MEGABYTES = 200
 DICOM_HEAD_BYTES = 132
+# A mask is runs of one value, which a filter only slows.
+FLAT_PNG = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE
 
 # `check_size` is the limit that holds here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -50,7 +52,7 @@ def read_image(source: ImageSource) -> Pixels:
 def encode_image(pixels: Pixels, suffix: str) -> bytes:
     """RGB or grey pixels in the format that the suffix names, with no metadata."""
     ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    return cv2.imencode(suffix, ordered)[1].tobytes()
+    return cv2.imencode(suffix, ordered, FLAT_PNG if suffix == ".png" and pixels.ndim == 2 else ())[1].tobytes()
 
 
 def write_image(path: Path, pixels: Pixels) -> None:

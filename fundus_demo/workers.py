@@ -3,11 +3,13 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
+from queue import SimpleQueue
 
 import cv2
 
@@ -22,23 +24,34 @@ TASKS_ON_A_CLUSTER = 1024
 CONNECT_SECONDS = 20
 
 
-def in_processes(job: Job, files: list[InputFile], workers: int) -> Outcomes:
-    """Each thread tends one process, so a process that dies takes only its own file with it."""
+def in_processes(job: Job, files: list[InputFile], workers: int, fork: bool) -> Outcomes:
+    """Each process has an executor to itself, so one that dies takes only its own file with it.
+
+    `fork` saves each worker the imports, and is safe only in a process that has done nothing else yet.
+    """
     if len(files) == 1:
         yield job(files[0])  # starting a process would take longer than the file
         return
-    own = threading.local()
+    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+
+    def start(method: str) -> ProcessPoolExecutor:
+        process = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context(method), _settle_in))
+        process.submit(int)  # it starts with its first task
+        return process
 
     def run(file: InputFile) -> Outcome:
-        if not hasattr(own, "process"):
-            own.process = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in))
+        process = idle.get()
         try:
-            return own.process.submit(job, file).result()
+            return process.submit(job, file).result()
         except BrokenProcessPool:
-            del own.process
+            process = start("spawn")
             return _died(file)
+        finally:
+            idle.put(process)
 
     with ExitStack() as stack:
+        for _ in files[:workers]:
+            idle.put(start("fork" if fork and sys.platform == "linux" else "spawn"))
         yield from map_in_order(run, files, workers)
 
 

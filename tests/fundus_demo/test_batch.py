@@ -65,7 +65,7 @@ def part_way(process, out):
     while row_count(out) < 5:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.005)
-    return [child for child in process.children() if "spawn_main" in " ".join(child.cmdline())]
+    return [child for child in process.children() if "resource_tracker" not in " ".join(child.cmdline())]
 
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill -9"])
