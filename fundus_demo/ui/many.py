@@ -76,7 +76,8 @@ def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
             return blank | {status: text.paragraphs([refusal], "review")}
         paths, folder = list(map(just_uploaded, uploads)), new_place("results")
         batch = Batch(analyzer.release, Options(analyzer.roi, masks=True), paths)
-        statuses = batch.run(folder, min(usable_cores(), MAX_WORKERS), progress=progress.tqdm)
+        with downloads.errors_shown():
+            statuses = batch.run(folder, min(usable_cores(), MAX_WORKERS), progress=progress.tqdm)
         return blank | {
             finished: Finished(folder, {as_cell(file.name): file.path for file in find_photographs(paths)}),
             results: gr.Column(visible=True),

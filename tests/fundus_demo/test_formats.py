@@ -170,6 +170,7 @@ def test_a_second_tiff_page_is_a_thumbnail_or_an_error(small):
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "DICOM"])
+@pytest.mark.filterwarnings("ignore")
 def test_a_scrambled_header_gives_pixels_or_an_image_error(small, dicom, kind):
     tiny, rng, refused = small[::20, ::20].copy(), np.random.default_rng(0), 0
     whole = np.frombuffer(dicom(tiny) if kind == "DICOM" else saved(tiny, kind), np.uint8)

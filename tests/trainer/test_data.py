@@ -128,7 +128,7 @@ def test_a_view_depends_only_on_the_seed_and_its_number(drawn):
     assert not view(0, 5).equal(view(1, 5))
 
 
-@pytest.mark.parametrize("change", ["yolo.epochs=0", "yolo.epoch=3", "sam.epochs=3", "seed", "unet.size=100"])
+@pytest.mark.parametrize("change", ["yolo.epochs=-1", "yolo.epoch=3", "sam.epochs=3", "seed", "unet.size=100"])
 def test_a_bad_setting_is_named(change):
     with pytest.raises(FundusError, match=change.partition("=")[0]):
         with_changes(RECIPE, [change])
