@@ -17,7 +17,7 @@ SECOND_DISC_SHARE = 0.75
 MIN_DISC_PIXELS = 24
 # In disc diameters. An outline is not exact, so a disc that touches an edge is not yet cut by it.
 MAX_OVERHANG = 0.03
-MAX_SHARE_ON_BORDER = 0.15
+MAX_SHARE_ON_BORDER = 0.21  # a disc that only grazes the field stays below this
 BLACK_SHARE, WHITE_ABOVE = 0.08, 250
 MIN_IOU_WITH_LOCATOR = 0.3
 MIN_IOU_BETWEEN_MODELS = 0.75

@@ -240,6 +240,10 @@ def test_a_red_free_photograph_is_read_but_marked(analyzer, pixels, reading):
     assert analysis.vcdr == pytest.approx(reading.vcdr, abs=0.1)
 
 
+def test_a_disc_that_grazes_the_field_is_measured(analyzer, data):
+    assert 0.3 < analyzer.analyze(data / "refuge/train/images/n0165.jpg").vcdr < 0.7
+
+
 def test_every_native_photograph_gets_a_reading(analyzer, data):
     readings = {path.name: analyzer.analyze(path).vcdr for path in (data / "native").iterdir()}
     assert len(readings) == 12
