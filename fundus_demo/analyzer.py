@@ -1,6 +1,5 @@
 """The one pipeline behind the page, the command line and every published score."""
 
-import math
 import os
 from dataclasses import replace
 from typing import Any, Self, get_args
@@ -17,7 +16,7 @@ from fundus_demo.laterality import eye_of_disc
 from fundus_demo.models.locator import Detection, find_discs
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
-from fundus_demo.photograph import Eye
+from fundus_demo.photograph import Eye, is_positive
 from fundus_demo.release import GRAPHS, Release
 from fundus_demo.roi import RoiMode
 from fundus_demo.segmentation import Segmentation, combine
@@ -72,7 +71,7 @@ class Analyzer:
         `eye` and `mm_per_px` override a DICOM file's. Where neither gives the eye, it is judged from the picture.
         """
         _check_choice("eye", eye, Eye)
-        if mm_per_px is not None and not 0 < mm_per_px < math.inf:
+        if mm_per_px is not None and not is_positive(mm_per_px):
             raise ValueError(f"mm_per_px is {mm_per_px!r}; expected a positive number such as 0.006")
         photograph = read_photograph(image)
         analysis = self._analyze(photograph.pixels)

@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import math
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +15,7 @@ from fundus_demo.corrections import read_correction
 from fundus_demo.errors import FundusError, exit_on_error
 from fundus_demo.inputs import RESULTS
 from fundus_demo.job import Options
+from fundus_demo.photograph import is_positive
 from fundus_demo.results import HEADER, as_cell, csv_line, stored_settings
 from fundus_demo.roi import RoiMode
 from fundus_demo.sources import open_release
@@ -81,7 +81,7 @@ def main(argv: list[str] | None = None) -> None:
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     def positive_number(text: str) -> float:
-        if not 0 < kind(text) < math.inf:
+        if not is_positive(kind(text)):
             raise ValueError(text)
         return kind(text)
 

@@ -10,7 +10,7 @@ from pydicom.filereader import _read_file_meta_info, read_preamble
 from pydicom.pixels import apply_color_lut
 
 from fundus_demo.errors import ImageError
-from fundus_demo.photograph import Eye, check_size
+from fundus_demo.photograph import Eye, check_size, is_positive
 
 EYES: dict[str, Eye] = {"L": "left", "R": "right"}
 
@@ -55,4 +55,4 @@ def _mm_per_px(dataset: pydicom.Dataset) -> float | None:
         rows, columns = map(float, dataset.PixelSpacing)
     except (AttributeError, TypeError, ValueError):
         return None
-    return rows if 0 < rows < math.inf and math.isclose(rows, columns, rel_tol=0.01) else None
+    return rows if is_positive(rows) and math.isclose(rows, columns, rel_tol=0.01) else None

@@ -1,5 +1,6 @@
 """A decoded photograph, with the only two facts that are kept from its file."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,11 @@ class Photograph:
     pixels: Pixels
     eye: Eye = "unknown"
     mm_per_px: float | None = None
+
+
+def is_positive(number: float) -> bool:
+    """Neither infinity nor NaN is."""
+    return 0 < number < math.inf
 
 
 def check_size(width: int, height: int) -> None:

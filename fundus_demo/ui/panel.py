@@ -1,6 +1,5 @@
 """One photograph on the page: its reading, its measures, and the controls that change them."""
 
-import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import gradio as gr
 from fundus_demo.analyzer import Analyzer
 from fundus_demo.case import Case
 from fundus_demo.errors import ImageError
+from fundus_demo.photograph import is_positive
 from fundus_demo.ui import downloads, editor, text
 from fundus_demo.ui.storage import KEEP_SECONDS
 
@@ -122,7 +122,7 @@ def _mm_per_px(typed: str | None) -> float | None:
     if not (typed or "").strip():
         return None
     try:
-        if 0 < (scale := float((typed or "").replace(",", "."))) < math.inf:
+        if is_positive(scale := float((typed or "").replace(",", "."))):
             return scale
     except ValueError:
         pass
