@@ -17,9 +17,9 @@ import pytest
 
 import trainer  # noqa: F401 - sets the libraries' switches before a test imports one of them
 from fundus_demo import Analyzer
-from fundus_demo.geometry import Outline, directions
-from fundus_demo.images import read_image, write_image
-from fundus_demo.masks import paint
+from fundus_demo.core.geometry import Outline, directions
+from fundus_demo.core.masks import paint
+from fundus_demo.files.images import read_image, write_image
 from tests.loopback_hub import LoopbackHub
 
 ROOT = Path(__file__).parents[1]

@@ -14,10 +14,10 @@ import pytest
 from gradio_client import Client, handle_file
 from PIL import Image
 
-from fundus_demo.case import Case
 from fundus_demo.cli import main
-from fundus_demo.corrections import write_corrections
-from fundus_demo.images import write_image
+from fundus_demo.files.images import write_image
+from fundus_demo.present.exhibit import Case
+from fundus_demo.study.corrections import write_corrections
 from fundus_demo.ui import storage
 
 # Python runs this first in every process that finds it on its path, so workers are watched too.

@@ -16,11 +16,12 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from fundus_demo import Analyzer, roi
-from fundus_demo.analyzer import usable_cores
-from fundus_demo.errors import FundusError, exit_on_error
-from fundus_demo.images import read_image
-from fundus_demo.inputs import RESULTS, find_photographs
+from fundus_demo import Analyzer
+from fundus_demo.core.errors import FundusError, exit_on_error
+from fundus_demo.core.parallel import usable_cores
+from fundus_demo.files.images import read_image
+from fundus_demo.files.inputs import RESULTS, find_photographs
+from fundus_demo.models import roi
 from fundus_demo.models.locator import find_discs
 from fundus_demo.models.segmenter import segment
 from trainer.commands import require
@@ -125,7 +126,7 @@ def main(argv: list[str] | None = None) -> None:
     }
     if chromium := shutil.which("chromium"):
         require("playwright")
-        from trainer.page_timing import page_milliseconds
+        from trainer.evaluation.page_timing import page_milliseconds
 
         waits["The page, upload finished to result drawn"] = median(page_milliseconds(photographs, chromium))
     peaks = {count: batch(photographs, count)[2] for count in arguments.memory} or {arguments.files: peak}

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from fundus_demo.errors import FundusError
+from fundus_demo.core.errors import FundusError
 
 INSTALL = 'pip install ".[train]" in a checkout, or pip install "fundus-demo[train] @ git+URL" with its address'
 

@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from fundus_demo import Analyzer
-from fundus_demo.cli import add_model_options, numbered_folders
-from fundus_demo.errors import FundusError, exit_on_error
-from fundus_demo.results import as_cell
-from trainer.card import every_figure, score_tables
+from fundus_demo.cli.commands import add_model_options, numbered_folders
+from fundus_demo.core.errors import FundusError, exit_on_error
+from fundus_demo.study.results import as_cell
 from trainer.commands import require
-from trainer.disc_only import RECIPE_FILE, DiscOnlyAnalyzer
-from trainer.recording import check_recordable, record_scores
+from trainer.evaluation.disc_only import RECIPE_FILE, DiscOnlyAnalyzer
+from trainer.release.card import every_figure, score_tables
+from trainer.release.recording import check_recordable, record_scores
 
 
 @exit_on_error()
@@ -38,10 +38,10 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace, disc_only: bool, out: Path) -> None:
-    from trainer import plots
     from trainer.data.sources import joined, load_splits
-    from trainer.metrics import MODELS, held_out, score_each, summarise
-    from trainer.stability import measure_stability
+    from trainer.evaluation import plots
+    from trainer.evaluation.metrics import MODELS, held_out, score_each, summarise
+    from trainer.evaluation.stability import measure_stability
 
     analyzer: Analyzer | DiscOnlyAnalyzer
     if disc_only:

@@ -11,22 +11,22 @@ from typing import Any
 import torch
 
 from fundus_demo import Analyzer
-from fundus_demo.errors import FundusError
-from fundus_demo.release import CHECKPOINTS, GRAPHS, Config, ModelName, Release, checksum
-from fundus_demo.sources import open_release
-from trainer.calibrate import MIN_CASES, calibrate, collect_cases, familiar_from
-from trainer.card import score_tables, trained_on
+from fundus_demo.core.errors import FundusError
+from fundus_demo.release.config import CHECKPOINTS, GRAPHS, Config, ModelName, Release, checksum
+from fundus_demo.release.sources import open_release
 from trainer.data.samples import Samples, load_samples
 from trainer.data.sources import Split, load_sources
-from trainer.disc_only import RECIPE_FILE
-from trainer.export import export_onnx
-from trainer.eyes import fit_eye_weights
-from trainer.metrics import held_out, score_each, summarise
-from trainer.models.catalogue import open_network, train_network
+from trainer.evaluation.disc_only import RECIPE_FILE
+from trainer.evaluation.metrics import held_out, score_each, summarise
 from trainer.models.yolo import load_yolo
 from trainer.recipes import Recipe
-from trainer.recording import record_scores
-from trainer.run import Run
+from trainer.release.calibrate import MIN_CASES, calibrate, collect_cases, familiar_from
+from trainer.release.card import score_tables, trained_on
+from trainer.release.export import export_onnx
+from trainer.release.eyes import fit_eye_weights
+from trainer.release.recording import record_scores
+from trainer.training.catalogue import open_network, train_network
+from trainer.training.run import Run
 
 RUN_FOLDER = "run"
 

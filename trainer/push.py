@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from fundus_demo.errors import exit_on_error
-from fundus_demo.release import BUNDLED
-from trainer.hub.publishing import add_push_options, push
+from fundus_demo.core.errors import exit_on_error
+from fundus_demo.release.config import BUNDLED
+from trainer.release.hub.publishing import add_push_options, push
 
 
 @exit_on_error()

@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from fundus_demo.errors import FundusError
-from fundus_demo.roi import RoiMode
+from fundus_demo.core.errors import FundusError
+from fundus_demo.models.roi import RoiMode
 
 WARM_UP_SHARE = 0.04
 

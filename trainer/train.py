@@ -8,11 +8,11 @@ from typing import get_args
 
 from huggingface_hub import get_token
 
-from fundus_demo.errors import FundusError, exit_on_error
-from fundus_demo.release import ModelName
+from fundus_demo.core.errors import FundusError, exit_on_error
+from fundus_demo.release.config import ModelName
 from trainer.commands import require
-from trainer.hub.publishing import NOT_LOGGED_IN, add_push_options, check_ids, push
 from trainer.recipes import RECIPES, with_changes
+from trainer.release.hub.publishing import NOT_LOGGED_IN, add_push_options, check_ids, push
 
 
 @exit_on_error()

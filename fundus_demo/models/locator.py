@@ -6,10 +6,10 @@ from itertools import islice
 
 import numpy as np
 
-from fundus_demo.geometry import Box, Pixels
+from fundus_demo.core.geometry import Box, Pixels
+from fundus_demo.core.photograph import Eye
+from fundus_demo.models.roi import View, inside_borders
 from fundus_demo.models.session import Session
-from fundus_demo.photograph import Eye
-from fundus_demo.roi import View, inside_borders
 
 MIN_CONFIDENCE = 0.55
 # Default boxes less confident than this share of the best one have no vote.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fundus_demo.geometry import Floats
+from fundus_demo.core.geometry import Floats
+from fundus_demo.measures.segmentation import Segmentation
+from fundus_demo.models.roi import View
 from fundus_demo.models.session import Session
 from fundus_demo.models.tracing import trace
-from fundus_demo.roi import View
-from fundus_demo.segmentation import Segmentation
 
 # YOLO draws a mask for any anchor, so its confidence decides whether it found anything.
 MIN_CONFIDENCE = 0.1

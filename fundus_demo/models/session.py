@@ -2,7 +2,7 @@
 
 import onnxruntime
 
-from fundus_demo.geometry import Floats, Pixels
+from fundus_demo.core.geometry import Floats, Pixels
 
 # Named, because onnxruntime also offers a provider that sends its input to a server.
 PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fundus_demo.geometry import Box, Floats, Outline, directions
+from fundus_demo.core.geometry import Box, Floats, Outline, directions
 
 RAYS = directions(np.linspace(0, 2 * np.pi, 128, endpoint=False))
 STEPS_PER_RAY = 64

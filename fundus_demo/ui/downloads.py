@@ -9,12 +9,12 @@ from typing import Any
 
 import gradio as gr
 
-from fundus_demo.case import Case
-from fundus_demo.corrections import write_corrections
-from fundus_demo.errors import FundusError
-from fundus_demo.images import encode_image
-from fundus_demo.release import Release
-from fundus_demo.report import write_report
+from fundus_demo.core.errors import FundusError
+from fundus_demo.files.images import encode_image
+from fundus_demo.present.exhibit import Exhibit
+from fundus_demo.present.report import write_report
+from fundus_demo.release.config import Release
+from fundus_demo.study.corrections import write_corrections
 from fundus_demo.ui.storage import expire_with, new_place
 
 EXPIRED = "Uploads are deleted within an hour; upload the photograph again."
@@ -38,13 +38,13 @@ def download_button(label: str, make: Callable[..., str], inputs: list[Any]) -> 
     button.click(made, inputs, file, api_visibility="private").success(None, file, js=SAVE, api_visibility="private")
 
 
-def report(release: Release, *cases: Case | None) -> str:
+def report(release: Release, *cases: Exhibit | None) -> str:
     kept = _still_kept(cases)
     write_report(kept, release, path := new_place("report.pdf"))
     return expire_with(_oldest(kept), path)
 
 
-def masks(case: Case | None) -> str:
+def masks(case: Exhibit | None) -> str:
     [kept] = _still_kept([case])
     with zipfile.ZipFile(path := new_place("masks.zip"), "w") as archive:
         for name, segmentation in kept.analysis.segmentations.items():
@@ -53,7 +53,7 @@ def masks(case: Case | None) -> str:
     return expire_with(kept.path, path)
 
 
-def corrections(release: Release, corrected: dict[Path, Case] | None) -> str:
+def corrections(release: Release, corrected: dict[Path, Exhibit] | None) -> str:
     kept = [case for path, case in (corrected or {}).items() if path.exists()]
     if not kept:
         raise FundusError("Nothing has been corrected in the last hour.")
@@ -63,11 +63,11 @@ def corrections(release: Release, corrected: dict[Path, Case] | None) -> str:
     return expire_with(_oldest(kept), path)
 
 
-def _still_kept(cases: Sequence[Case | None]) -> list[Case]:
+def _still_kept(cases: Sequence[Exhibit | None]) -> list[Exhibit]:
     if not all(case and case.path.exists() for case in cases):
         raise FundusError(f"A photograph is missing. {EXPIRED}")
     return list(filter(None, cases))
 
 
-def _oldest(cases: list[Case]) -> Path:
+def _oldest(cases: list[Exhibit]) -> Path:
     return min((case.path for case in cases), key=lambda path: path.stat().st_mtime)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fundus_demo import drawing
-from fundus_demo.case import Case
-from fundus_demo.errors import FundusError
-from fundus_demo.geometry import Floats, Outline, directions
-from fundus_demo.segmentation import Segmentation
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.geometry import Floats, Outline, directions
+from fundus_demo.measures.segmentation import Segmentation
+from fundus_demo.present import drawing
+from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.ui.text import data_uri
 
 SCRIPT = Path(__file__).with_name("editor.js").read_text(encoding="utf-8")
@@ -18,7 +18,7 @@ RAYS = directions(np.linspace(0, 2 * np.pi, 8 * HOURS, endpoint=False))
 HANDLES = {"disc": '<circle r="6"/>', "cup": '<rect x="-5" y="-5" width="10" height="10"/>'}
 
 
-def html(case: Case) -> str:
+def html(case: Exhibit) -> str:
     assert case.close_up
     side, groups = drawing.SIDE, []
     for part, centre in _centres(case).items():
@@ -39,7 +39,7 @@ def html(case: Case) -> str:
     return f'<svg class="editor" data-case="{id(case)}" viewBox="0 0 {side} {side}">{picture}{"".join(groups)}</svg>'
 
 
-def correction(case: Case, disc: list[float], cup: list[float]) -> Segmentation:
+def correction(case: Exhibit, disc: list[float], cup: list[float]) -> Segmentation:
     assert case.close_up
     radii = np.array([disc, cup], float)
     if radii.shape != (2, len(RAYS)) or not (radii > 0).all() or not (radii < 4 * drawing.SIDE).all():
@@ -51,6 +51,6 @@ def correction(case: Case, disc: list[float], cup: list[float]) -> Segmentation:
     return Segmentation(case.found.combined.height, case.found.combined.width, disc_outline, cup_outline)
 
 
-def _centres(case: Case) -> dict[str, Floats]:
+def _centres(case: Exhibit) -> dict[str, Floats]:
     assert case.close_up
     return {part: case.close_up.place(getattr(case.found.combined, part)).centre for part in HANDLES}

@@ -9,13 +9,14 @@ from typing import Any
 
 import gradio as gr
 
-from fundus_demo.analyzer import Analyzer, usable_cores
-from fundus_demo.batch import Batch, summary
-from fundus_demo.case import Case
-from fundus_demo.errors import FundusError
-from fundus_demo.inputs import MASKS, RESULTS, SETTINGS, find_photographs
-from fundus_demo.job import Options
-from fundus_demo.results import as_cell
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.parallel import usable_cores
+from fundus_demo.files.inputs import MASKS, RESULTS, SETTINGS, find_photographs
+from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.present.exhibit import Exhibit
+from fundus_demo.study.batch import Batch, summary
+from fundus_demo.study.job import Options
+from fundus_demo.study.results import as_cell
 from fundus_demo.ui import downloads, text
 from fundus_demo.ui.panel import PRIVATE, Panel, Updates
 from fundus_demo.ui.storage import KEEP_SECONDS, expire_with, just_uploaded, new_place
@@ -90,7 +91,7 @@ def add_many(analyzer: Analyzer, corrected: gr.State) -> None:
         with downloads.errors_shown():
             return _rows(_folder(done), by)
 
-    def choose(done: Finished | None, earlier: dict[Path, Case] | None, cell: gr.SelectData) -> Updates:
+    def choose(done: Finished | None, earlier: dict[Path, Exhibit] | None, cell: gr.SelectData) -> Updates:
         path = done.paths.get(cell.row_value[0]) if done else None
         if not path:
             raise gr.Error(downloads.EXPIRED, print_exception=False)

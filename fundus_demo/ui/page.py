@@ -6,9 +6,9 @@ from typing import Any
 
 import gradio as gr
 
-from fundus_demo import drawing
-from fundus_demo.analyzer import Analyzer
-from fundus_demo.case import Case
+from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.present import drawing
+from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.ui import downloads, text
 from fundus_demo.ui.many import add_many
 from fundus_demo.ui.panel import PRIVATE, Panel, Updates
@@ -73,7 +73,7 @@ def _add_both(analyzer: Analyzer, corrected: gr.State) -> None:
         report = partial(downloads.report, analyzer.release)
         downloads.download_button("Download the report of both eyes", report, cases)
 
-    def compare(first: Case | None, second: Case | None) -> Updates:
+    def compare(first: Exhibit | None, second: Exhibit | None) -> Updates:
         words = text.comparison(first.analysis, second.analysis) if first and second else ""
         return {comparison: words, summary: gr.Row(visible=bool(words))}
 
@@ -86,7 +86,7 @@ def _upload(label: str, name: str) -> gr.File:
 
 
 def _open_on_change(upload: gr.File, panel: Panel) -> None:
-    def open_upload(path: str | None, corrected: dict[Path, Case] | None) -> Updates:
+    def open_upload(path: str | None, corrected: dict[Path, Exhibit] | None) -> Updates:
         return panel.open(just_uploaded(path) if path else None, corrected)
 
     upload.change(open_upload, [upload, panel.corrected], panel.outputs, **PRIVATE)

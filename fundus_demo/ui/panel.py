@@ -6,10 +6,10 @@ from typing import Any
 
 import gradio as gr
 
-from fundus_demo.analyzer import Analyzer
-from fundus_demo.case import Case
-from fundus_demo.errors import ImageError
-from fundus_demo.photograph import is_positive
+from fundus_demo.core.errors import ImageError
+from fundus_demo.core.photograph import is_positive
+from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.ui import downloads, editor, text
 from fundus_demo.ui.storage import KEEP_SECONDS
 
@@ -64,14 +64,14 @@ class Panel:
         self.editor.input(self._correct, self.inputs, outputs, **PRIVATE)
         undo.click(self._undo, self.inputs, [*outputs, self.editor], **PRIVATE)
 
-    def open(self, path: Path | None, corrected: dict[Path, Case] | None) -> Updates:
+    def open(self, path: Path | None, corrected: dict[Path, Exhibit] | None) -> Updates:
         """A photograph that was corrected earlier in the visit comes back as it was left."""
         shown: Updates = dict.fromkeys(self.outputs, "") | {self.case: None, self.eye: "unknown"}
         shown |= {self.details: gr.Column(visible=False), self.headline: self.prompt}
         if path is None:
             return shown
         try:
-            case = (corrected or {}).get(path) or Case.open(self.analyzer, path)
+            case = (corrected or {}).get(path) or Exhibit.open(self.analyzer, path)
         except ImageError as error:
             return shown | {self.headline: text.no_reading(str(error))}
         shown |= {self.case: case, self.headline: text.headline(case.analysis)}
@@ -84,7 +84,7 @@ class Panel:
             shown[self.scale] = "" if told.mm_per_px == found.mm_per_px else str(told.mm_per_px)
         return shown
 
-    def _changing(self, case: Case) -> Updates:
+    def _changing(self, case: Exhibit) -> Updates:
         analysis = case.analysis
         return {
             self.case: case,
@@ -94,25 +94,25 @@ class Panel:
             self.measures: text.measures(analysis),
         }
 
-    def _tell(self, case: Case | None, eye: str, scale: str, corrected: dict[Path, Case] | None) -> Updates:
+    def _tell(self, case: Exhibit | None, eye: str, scale: str, corrected: dict[Path, Exhibit] | None) -> Updates:
         case = _editable(case).told(eye, _mm_per_px(scale))
         others = {path: other for path, other in (corrected or {}).items() if path != case.path}
         return self._changing(case) | {self.corrected: others | ({case.path: case} if case.analysis.correction else {})}
 
     def _correct(
-        self, case: Case | None, eye: str, scale: str, corrected: dict[Path, Case] | None, sent: gr.EventData
+        self, case: Exhibit | None, eye: str, scale: str, corrected: dict[Path, Exhibit] | None, sent: gr.EventData
     ) -> Updates:
         case = _editable(case)
         with downloads.errors_shown():
             correction = editor.correction(case, sent.disc, sent.cup)
         return self._tell(case.corrected(correction), eye, scale, corrected)
 
-    def _undo(self, case: Case | None, eye: str, scale: str, corrected: dict[Path, Case] | None) -> Updates:
+    def _undo(self, case: Exhibit | None, eye: str, scale: str, corrected: dict[Path, Exhibit] | None) -> Updates:
         case = _editable(case).corrected(None)
         return self._tell(case, eye, scale, corrected) | {self.editor: editor.html(case)}
 
 
-def _editable(case: Case | None) -> Case:
+def _editable(case: Exhibit | None) -> Exhibit:
     if not (case and case.close_up and case.path.exists()):
         raise gr.Error(downloads.EXPIRED, print_exception=False)
     return case

@@ -4,8 +4,8 @@ import signal
 
 import gradio as gr
 
-from fundus_demo.analyzer import Analyzer
-from fundus_demo.images import MAX_MEGABYTES
+from fundus_demo.files.images import MAX_MEGABYTES
+from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.ui.page import CSS, EXAMPLE, build_page
 from fundus_demo.ui.storage import private_folder
 

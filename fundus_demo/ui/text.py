@@ -8,14 +8,14 @@ from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
 
-from fundus_demo import charts, drawing, wording
-from fundus_demo.analysis import Analysis
-from fundus_demo.case import Case
-from fundus_demo.geometry import Outline, Pixels
-from fundus_demo.images import encode_image
-from fundus_demo.measures import vertical_diameter
-from fundus_demo.quality import MODEL_TITLES
-from fundus_demo.release import Release
+from fundus_demo.core.geometry import Outline, Pixels
+from fundus_demo.files.images import encode_image
+from fundus_demo.measures.diameters import vertical_diameter
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.present import charts, drawing, wording
+from fundus_demo.present.exhibit import Exhibit
+from fundus_demo.release.config import Release
+from fundus_demo.trust.quality import MODEL_TITLES
 
 HEADER = (
     "<h1>Optic disc and cup</h1>"
@@ -67,7 +67,7 @@ def correction(analysis: Analysis) -> str:
     return f"<p>{corrected}{models}</p>"
 
 
-def models(case: Case) -> str:
+def models(case: Exhibit) -> str:
     assert case.close_up
     panels = []
     for name, title in MODEL_TITLES.items():
@@ -79,7 +79,7 @@ def models(case: Case) -> str:
     return f'<div class="pair">{"".join(panels)}</div>'
 
 
-def meaning(case: Case, release: Release) -> str:
+def meaning(case: Exhibit, release: Release) -> str:
     assert case.close_up
     band = picture(drawing.disagreement(case.close_up, case.analysis), "Where the two models disagree")
     return (

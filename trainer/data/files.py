@@ -5,9 +5,9 @@ import zlib
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from fundus_demo.errors import FundusError
-from fundus_demo.images import MAX_MEGABYTES
-from fundus_demo.inputs import is_picture, is_visible, walk
+from fundus_demo.core.errors import FundusError
+from fundus_demo.files.images import MAX_MEGABYTES
+from fundus_demo.files.inputs import is_picture, is_visible, walk
 
 # An encrypted member raises RuntimeError.
 UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import pandas as pd
 
-from fundus_demo.errors import FundusError
-from fundus_demo.inputs import is_picture
-from fundus_demo.release import checksum
+from fundus_demo.core.errors import FundusError
+from fundus_demo.files.inputs import is_picture
+from fundus_demo.release.config import checksum
 from trainer.data.files import list_files, read_file
 
 SPLIT_FOLDERS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from fundus_demo import roi
-from fundus_demo.errors import FundusError
-from fundus_demo.geometry import Outline, Pixels, frame_of
-from fundus_demo.masks import CUP
-from fundus_demo.polygons import mask_to_polygons
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.geometry import Outline, Pixels, frame_of
+from fundus_demo.core.masks import CUP
+from fundus_demo.files.polygons import mask_to_polygons
+from fundus_demo.models import roi
 from trainer.data.sources import Labelled, Split
-from trainer.disc_only import without_black_border
+from trainer.evaluation.disc_only import without_black_border
 from trainer.recipes import Recipe
 
 # A disc this far from the middle of a whole frame, as a share of its width, is on the nasal side.

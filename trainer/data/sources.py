@@ -12,14 +12,13 @@ import datasets
 import numpy as np
 from huggingface_hub import snapshot_download
 
-from fundus_demo import labels
-from fundus_demo.analyzer import usable_cores
-from fundus_demo.errors import FundusError, ImageError
-from fundus_demo.geometry import Pixels
-from fundus_demo.hub import HUB_ERRORS
-from fundus_demo.images import read_image
-from fundus_demo.parallel import map_in_order
-from fundus_demo.sources import is_hub_id
+from fundus_demo.core.errors import FundusError, ImageError
+from fundus_demo.core.geometry import Pixels
+from fundus_demo.core.parallel import map_in_order, usable_cores
+from fundus_demo.files import labels
+from fundus_demo.files.images import read_image
+from fundus_demo.release.hub import HUB_ERRORS
+from fundus_demo.release.sources import is_hub_id
 from trainer.data.files import read_file
 from trainer.data.layouts import SPLIT_FOLDERS, Layout, find_layout, split_named
 

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import box_convert, box_iou, sigmoid_focal_loss
 
-from trainer.data.loaders import Batch
-from trainer.losses import focal_eiou, masked_mean
+from trainer.augment.loaders import Tensors
+from trainer.models.losses import focal_eiou, masked_mean
 from trainer.models.network import MobileNetV2, Network, convolution
 from trainer.recipes import Recipe
 
@@ -66,7 +66,7 @@ class Locator(Network):
         score, boxes, eye = self.predict(pixels)
         return score.sigmoid(), boxes, eye.sigmoid()
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Tensors) -> Tensor:
         score, boxes, eye = self.predict(batch["pixels"])
         disc = batch["boxes_xyxy"][:, 0]
         overlap = box_iou(disc, box_convert(self.defaults, "cxcywh", "xyxy"))
@@ -81,7 +81,7 @@ class Locator(Network):
         eye_loss = functional.binary_cross_entropy_with_logits(eye, left_eye.nan_to_num(), reduction="none")
         return score_loss + 2 * box_loss + 0.2 * masked_mean(eye_loss, matched & ~left_eye.isnan())
 
-    def scores(self, batch: Batch) -> dict[str, Tensor]:
+    def scores(self, batch: Tensors) -> dict[str, Tensor]:
         confidence, boxes, _ = self(batch["pixels"])
         best = boxes[torch.arange(len(boxes)), confidence.argmax(1)]
         iou = box_iou(best, batch["boxes_xyxy"][:, 0]).diagonal()

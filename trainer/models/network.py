@@ -6,9 +6,9 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from fundus_demo.measures import pixel_vcdr
-from trainer import losses
-from trainer.data.loaders import Batch
+from fundus_demo.measures.diameters import pixel_vcdr
+from trainer.augment.loaders import Tensors
+from trainer.models import losses
 
 
 class Network(nn.Module):
@@ -16,10 +16,10 @@ class Network(nn.Module):
 
     outputs: ClassVar[tuple[str, ...]]
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Tensors) -> Tensor:
         raise NotImplementedError
 
-    def scores(self, batch: Batch) -> dict[str, Tensor]:
+    def scores(self, batch: Tensors) -> dict[str, Tensor]:
         """Validation figures for each view, NaN where it has no label."""
         raise NotImplementedError
 
@@ -29,10 +29,10 @@ class SegmentationNetwork(Network):
 
     outputs: ClassVar[tuple[str, ...]] = ("logits",)
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Tensors) -> Tensor:
         return losses.outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"])
 
-    def scores(self, batch: Batch) -> dict[str, Tensor]:
+    def scores(self, batch: Tensors) -> dict[str, Tensor]:
         true = batch["regions"].float()
         predicted = (losses.enlarge(self(batch["pixels"])[0], true) > 0).float()
         shared, found, wanted = (region.sum((-2, -1)) for region in (predicted * true, predicted, true))

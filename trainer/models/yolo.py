@@ -15,13 +15,13 @@ from ultralytics.models.yolo.segment import SegmentationTrainer
 from ultralytics.nn.modules import Segment
 from ultralytics.nn.tasks import SegmentationModel, load_checkpoint
 
-from fundus_demo.errors import FundusError
-from trainer.data import loaders, views
-from trainer.data.yolo_folder import write_yolo_folder
+from fundus_demo.core.errors import FundusError
+from trainer.augment import loaders, views
 from trainer.models.network import SegmentationNetwork, unit_range
 from trainer.models.yolo_loss import build_criterion
 from trainer.recipes import WARM_UP_SHARE, Recipe
-from trainer.run import Run
+from trainer.training.run import Run
+from trainer.training.yolo_folder import write_yolo_folder
 
 # Ultralytics replaces it with one that answers any unreadable file by importing a HEIC plug-in.
 Image.open = ultralytics.utils.patches._image_open
@@ -146,10 +146,10 @@ class CameraViewsTrainer(FocalEIoUTrainer):
     def pictures(self) -> str:
         return ""
 
-    def get_dataloader(self, *_: Any, **__: Any) -> DataLoader[loaders.Batch]:
+    def get_dataloader(self, *_: Any, **__: Any) -> DataLoader[loaders.Tensors]:
         return self.loader
 
-    def preprocess_batch(self, batch: loaders.Batch) -> loaders.Batch:
+    def preprocess_batch(self, batch: loaders.Tensors) -> loaders.Tensors:
         view, kind = batch["present"].nonzero(as_tuple=True)
         boxes = box_convert(batch["boxes_xyxy"][view, kind].clamp(0, 1), "xyxy", "cxcywh")
         batch = loaders.to_device({**batch, "batch_idx": view, "cls": kind, "bboxes": boxes}, self.device)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from ultralytics.utils.loss import BboxLoss, v8DetectionLoss, v8SegmentationLoss
 
-from trainer import losses
+from trainer.models import losses
 from trainer.recipes import Recipe
 
 MASK_GAIN = 20.0

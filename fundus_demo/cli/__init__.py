@@ -1,0 +1,5 @@
+"""The `fundus-demo` command."""
+
+from fundus_demo.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,1 @@
+"""Errors, geometry and pixels: what everything else is made of."""

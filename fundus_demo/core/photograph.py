@@ -1,0 +1,32 @@
+"""A decoded photograph, with the only two facts that are kept from its file."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from fundus_demo.core.errors import ImageError
+from fundus_demo.core.geometry import Pixels
+
+Eye = Literal["left", "right", "unknown"]
+
+MAX_MEGAPIXELS = 100
+TOO_MANY_PIXELS = f"it has more than {MAX_MEGAPIXELS} megapixels"
+
+
+@dataclass(frozen=True, eq=False)
+class Photograph:
+    """Upright 8-bit RGB pixels."""
+
+    pixels: Pixels
+    eye: Eye = "unknown"
+    mm_per_px: float | None = None
+
+
+def is_positive(number: float) -> bool:
+    """Neither infinity nor NaN is."""
+    return 0 < number < math.inf
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_MEGAPIXELS * 1e6:
+        raise ImageError(TOO_MANY_PIXELS)

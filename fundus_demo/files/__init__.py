@@ -1,0 +1,1 @@
+"""Users' files in: photographs, masks and labels."""

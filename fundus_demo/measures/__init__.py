@@ -1,0 +1,1 @@
+"""From outlines to numbers. Nothing here knows a model."""

@@ -1,0 +1,136 @@
+"""The one pipeline behind the page, the command line and every published score."""
+
+from dataclasses import replace
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from fundus_demo.core.geometry import Box, Pixels, frame_of
+from fundus_demo.core.parallel import usable_cores
+from fundus_demo.core.photograph import Eye, is_positive
+from fundus_demo.files.images import ImageSource, read_photograph
+from fundus_demo.measures.segmentation import Segmentation, combine
+from fundus_demo.models import roi
+from fundus_demo.models.locator import Detection, find_discs
+from fundus_demo.models.roi import RoiMode
+from fundus_demo.models.segmenter import segment
+from fundus_demo.models.session import Session
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.release.config import GRAPHS, Release
+from fundus_demo.release.sources import ModelSource, open_release
+from fundus_demo.trust import quality
+from fundus_demo.trust.appearance import Appearance
+from fundus_demo.trust.interval import Evidence
+from fundus_demo.trust.laterality import eye_of_disc
+
+# The models are small, and gain nothing from more threads than this.
+MAX_THREADS = 4
+# An ROI that overlaps less with the one that its own outline calls for is cropped again.
+WELL_FRAMED_IOU = 0.85
+MAX_RECROPS = 2
+
+
+class Analyzer:
+    """Several threads may share one analyzer; give it `threads=1` then. It can be pickled, for other processes."""
+
+    def __init__(self, release: Release, *, roi: RoiMode = "detector", threads: int | None = None) -> None:
+        _check_choice("roi", roi, RoiMode)
+        # Freeing a large block makes glibc keep blocks up to that size, so each photograph reuses the last pages.
+        np.empty(31 * 2**20, np.uint8)
+        self.release, self.threads = release, threads or min(usable_cores(), MAX_THREADS)
+        self.roi = roi if release.config.window == "detector" else release.config.window
+        self.locator, self.yolo, self.unet = (
+            Session(release.read(GRAPHS[name]), release.config.input_sizes[name], self.threads)
+            for name in ("locator", "yolo", "unet")
+        )
+
+    @classmethod
+    def from_pretrained(
+        cls, source: ModelSource = None, *, roi: RoiMode = "detector", threads: int | None = None
+    ) -> Self:
+        """Open the bundled release, a folder, or "owner/name" or "owner/name@revision" on the Hub."""
+        return cls(open_release(source), roi=roi, threads=threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"release": self.release, "roi": self.roi, "threads": self.threads}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Analyzer.__init__(self, **state)
+
+    @property
+    def provider(self) -> str:
+        """Where onnxruntime runs the models."""
+        return self.unet.provider
+
+    def analyze(self, image: ImageSource, *, eye: Eye = "unknown", mm_per_px: float | None = None) -> Analysis:
+        """Measure a path, bytes, a PIL image or an RGB array. Raises ImageError if it cannot be read.
+
+        `eye` and `mm_per_px` override a DICOM file's. Where neither gives the eye, it is judged from the picture.
+        """
+        _check_choice("eye", eye, Eye)
+        if mm_per_px is not None and not is_positive(mm_per_px):
+            raise ValueError(f"mm_per_px is {mm_per_px!r}; expected a positive number such as 0.006")
+        photograph = read_photograph(image)
+        analysis = self._analyze(photograph.pixels)
+        known = (each for each in (eye, photograph.eye) if each != "unknown")
+        return replace(analysis, eye=next(known, analysis.eye), mm_per_px=mm_per_px or photograph.mm_per_px)
+
+    def _analyze(self, pixels: Pixels) -> Analysis:
+        # The locator runs in every mode: only it has learnt what is not a disc.
+        candidates = find_discs(self.locator, pixels)
+        if not candidates:
+            return Analysis.declined(quality.NO_DISC, pixels)
+        best, *others = candidates
+        # A lesion or a reflection can fool the locator, so a second disc has to be measurable to count.
+        rival = next((other for other in others if self._measure(pixels, other, "detector").vcdr is not None), None)
+        if rival and rival.confidence >= quality.SECOND_DISC_SHARE * best.confidence:
+            return Analysis.declined(quality.SEVERAL_DISCS, pixels, best)
+        analysis = self._measure(pixels, best, self.roi)
+        if rival and analysis.status != "declined":
+            reason = " ".join(filter(None, (analysis.reason, quality.LOOK_ALIKE)))
+            return replace(analysis, status="review", reason=reason)
+        return analysis
+
+    def _measure(self, pixels: Pixels, disc: Detection, mode: RoiMode) -> Analysis:
+        config = self.release.config
+        window = roi.window(mode, frame_of(pixels), disc.box, config.roi_diameters)
+        if disc.box.longer_side < quality.MIN_DISC_PIXELS:
+            return Analysis.declined(quality.TOO_SMALL, pixels, disc)
+        if mode == "fixed" and window.overlap(disc.box) < disc.box.area / 2:
+            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
+
+        recrops = MAX_RECROPS if config.window == "detector" else 0
+        combined, yolo, unet, looked_at = self._outline(pixels, Box.square(window.centre, window.longer_side), recrops)
+        if mode == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
+            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
+        looks = Appearance.of(pixels, (combined.disc or disc).box)
+        if reason := quality.why_not_measure(pixels, combined, yolo, unet, disc, looks):
+            return Analysis.declined(reason, pixels, disc)
+        assert combined.disc and combined.vcdr is not None
+        eye = disc.eye
+        # The locator goes by the retina around the disc, which a tight crop lacks.
+        if eye == "unknown" and config.eye_weights:
+            eye = eye_of_disc(pixels, combined.disc.box, config.eye_weights)
+        evidence = Evidence.of(combined.vcdr, yolo, unet, looks)
+        interval = config.calibration.interval(evidence) if config.calibration else None
+        doubt = quality.why_review(yolo, unet, disc, looks, interval)
+        shown = looked_at if mode == "detector" else window
+        return Analysis(
+            "review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown, eye, None, interval, evidence
+        )
+
+    def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
+        """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""
+        view = roi.View(pixels, box)
+        yolo, unet = segment(self.yolo, view), segment(self.unet, view)
+        combined = combine(yolo, unet)
+        if recrops and combined.disc:
+            better = roi.around(combined.disc.box, self.release.config.roi_diameters)
+            if better.iou(box) < WELL_FRAMED_IOU:
+                return self._outline(pixels, better, recrops - 1)
+        return combined, yolo, unet, box
+
+
+def _check_choice(name: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise ValueError(f"{name} is {value!r}; expected one of {', '.join(get_args(choices))}")

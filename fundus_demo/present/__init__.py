@@ -1,0 +1,1 @@
+"""Pictures, words and reports, made from analyses."""

@@ -1,0 +1,1 @@
+"""A set of trained models with its settings, and where it comes from."""

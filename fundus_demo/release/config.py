@@ -1,0 +1,114 @@
+"""A release: one folder of models, with a config.json that holds their settings and checksums."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+
+from fundus_demo.core.errors import ReleaseError
+from fundus_demo.models.roi import RoiMode
+from fundus_demo.trust.interval import Calibration
+
+FORMAT_VERSION = 2
+BUNDLED = Path(__file__).parents[1] / "weights"
+
+ModelName = Literal["locator", "unet", "yolo"]
+
+CONFIG, METRICS, CARD = "config.json", "metrics.json", "README.md"
+CHECKPOINTS: dict[ModelName, str] = {"locator": "locator.safetensors", "unet": "unet.safetensors", "yolo": "yolo.pt"}
+GRAPHS = {name: f"{name}.onnx" for name in CHECKPOINTS}
+
+
+class Screening(BaseModel):
+    """How well a reading at or above each threshold told glaucoma from none, on one set of photographs."""
+
+    data: str
+    photographs: int
+    sensitivity: dict[float, float]
+    specificity: dict[float, float]
+
+
+class Config(BaseModel):
+    # The oldest format that holds the release, so that older programs open all that they can run.
+    format_version: int = 1
+    input_sizes: Annotated[dict[ModelName, PositiveInt], Field(min_length=len(GRAPHS))]
+    roi_diameters: PositiveFloat
+    # Format 2: the only window that the models were trained on, unless that is "detector".
+    window: RoiMode = "detector"
+    calibration: Calibration | None = None
+    screening: Screening | None = None
+    eye_weights: list[float] | None = None
+    sha256: dict[str, str]
+    # How the release was made. Inference does not read it.
+    training: dict[str, Any]
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Release:
+    """`repo_id` is set when the folder is a snapshot in the Hub's cache."""
+
+    folder: Path
+    config: Config
+    repo_id: str | None = None
+
+    @classmethod
+    def open(cls, folder: Path = BUNDLED, repo_id: str | None = None) -> Self:
+        place = repo_id or folder
+        try:
+            settings = json.loads((folder / CONFIG).read_bytes())
+            if settings["format_version"] > FORMAT_VERSION:
+                raise ReleaseError(f"The release in {place} needs a newer fundus-demo; upgrade to open it.")
+            return cls(folder, Config.model_validate(settings), repo_id)
+        except OSError as error:
+            raise ReleaseError(f"{place} is not a release folder: it has no readable {CONFIG}.") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise ReleaseError(f"The {CONFIG} in {place} is damaged, or is not a fundus-demo release's.") from error
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.folder.resolve() == BUNDLED.resolve()
+
+    @property
+    def name(self) -> str:
+        """Never a path, because the page shows it."""
+        return self.repo_id or ("bundled" if self.is_bundled else self.folder.resolve().name)
+
+    @property
+    def digest(self) -> str:
+        """Of the models and their calibration, wherever they are kept."""
+        models = "".join(self.config.sha256.get(file, "") for file in GRAPHS.values())
+        calibration = self.config.calibration.model_dump_json() if self.config.calibration else ""
+        return checksum((models + calibration).encode())[:12]
+
+    @property
+    def revision(self) -> str:
+        """The Hub's commit, or for a folder its digest."""
+        return self.folder.name if self.repo_id else self.digest
+
+    def read(self, name: str) -> bytes:
+        """A file's bytes, checked against the config."""
+        place = self.repo_id or self.folder
+        try:
+            data = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise ReleaseError(f"The release in {place} has no readable {name}.") from error
+        if checksum(data) != self.config.sha256.get(name):
+            raise ReleaseError(f"{name} in {place} does not match its checksum: the release is damaged.")
+        return data
+
+    def verify(self, checkpoints: bool = False) -> Self:
+        for name in files_needed(checkpoints):
+            self.read(name)
+        return self
+
+
+def files_needed(checkpoints: bool) -> list[str]:
+    """What follows the config. The card is not among them, because owners edit it on the Hub."""
+    return [*GRAPHS.values(), *((*CHECKPOINTS.values(), METRICS) if checkpoints else ())]

@@ -1,0 +1,1 @@
+"""Many photographs in one results folder, and what people decided about them."""

@@ -1,0 +1,271 @@
+import json
+import shutil
+from dataclasses import replace
+from importlib.resources import files
+
+import cv2
+import numpy as np
+import pytest
+
+from fundus_demo import COLUMNS, TEXT_COLUMNS, Analyzer, ReleaseError, Segmentation
+from fundus_demo.core.geometry import Box
+from fundus_demo.models import roi
+from fundus_demo.pipeline import analyzer as pipeline
+from fundus_demo.release.config import BUNDLED, FORMAT_VERSION
+from fundus_demo.trust import quality
+
+
+def window(pixels, box):
+    left, top, right, bottom = map(round, box)
+    return pixels[top:bottom, left:right]
+
+
+def assert_declined(analysis, reason):
+    assert analysis.status == "declined"
+    assert reason in analysis.reason
+    assert {name for name, value in analysis.to_dict().items() if value is not None} == {"status", "reason", "eye"}
+
+
+def test_the_example_reads_as_a_normal_left_eye(reading, pixels):
+    assert (reading.status, reading.reason, reading.eye) == ("ok", None, "left")
+    for model in reading.segmentations.values():
+        assert 0.2 < model.vcdr < 0.6
+        assert model.disc.centre == pytest.approx([225, 640], abs=25)
+        assert model.mask().shape == pixels.shape[:2]
+        assert set(np.unique(model.mask())) == {0, 128, 255}
+    assert min(reading.yolo.disc_confidence, reading.yolo.cup_confidence) > 0.5
+
+
+def test_the_row_has_the_documented_columns(reading):
+    row = json.loads(json.dumps(reading.to_dict()))
+    assert COLUMNS[:8] == ("status", "reason", "eye", "vcdr", "vcdr_low", "vcdr_high", "vcdr_yolo", "vcdr_unet")
+    assert row["vcdr"] == pytest.approx(row["cup_diameter_px"] / row["disc_diameter_px"], abs=1e-3)
+
+
+def test_outlines_have_no_corners_and_no_flat_sides(reading):
+    for model in reading.segmentations.values():
+        for outline in (model.disc, model.cup):
+            edges = (np.roll(outline.points, -1, axis=0) - outline.points) @ [1, 1j]
+            turns = np.angle(np.roll(edges, -1) / edges, deg=True)
+            assert np.abs(turns).max() < 8, "a circle turns 2.8 degrees a point"
+            assert np.convolve(turns, np.ones(16), "valid").min() > 15, "and 45 in an eighth of its length"
+
+
+def test_the_other_eye_reads_the_same(analyzer, pixels, reading):
+    mirrored = analyzer.analyze(pixels[:, ::-1])
+    assert mirrored.eye == "right"
+    assert mirrored.vcdr == pytest.approx(reading.vcdr, abs=0.005)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.2, 0.45, 0.7, 0.9])
+def test_the_disc_is_found_at_any_framing(analyzer, pixels, reading, share):
+    disc = reading.combined.disc.box
+    height = round(disc.longer_side / share)
+    centre = np.maximum(disc.centre, [height / 2, 0])
+    framed = analyzer.analyze(roi.crop(pixels, Box.square(centre, height), height, height))
+    assert framed.eye == "left"
+    assert framed.vcdr == pytest.approx(reading.vcdr, abs=0.05)
+    assert framed.combined.disc.box.height == pytest.approx(disc.height, rel=0.06)
+
+
+@pytest.mark.parametrize("name", ["chelsea.png", "rocket.jpg", "text.png", "cell.png", "microaneurysms.png"])
+def test_a_picture_that_training_never_saw_has_no_disc(analyzer, name):
+    assert_declined(analyzer.analyze((files("skimage") / "data" / name).read_bytes()), "No optic disc")
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (500, 500)])
+def test_blank_and_noisy_pictures_have_no_disc(analyzer, shape):
+    for highest in (1, 256):
+        noise = np.random.default_rng(0).integers(0, highest, (*shape, 3), np.uint8)
+        assert_declined(analyzer.analyze(noise), "No optic disc")
+
+
+def test_what_cannot_be_measured_gets_no_number(analyzer, pixels, reading):
+    disc = reading.combined.disc.box
+    assert_declined(analyzer.analyze(pixels[:, 500:]), "No optic disc")
+    assert_declined(analyzer.analyze(pixels[round(disc.top + disc.height / 5) :]), "cut by the edge")
+    assert_declined(analyzer.analyze(np.hstack([pixels[:, ::-1], pixels])), "More than one")
+    assert_declined(analyzer.analyze(cv2.resize(pixels, (100, 100), interpolation=cv2.INTER_AREA)), "too small")
+
+
+def sunset():
+    sky = np.linspace([120, 40, 20], [255, 150, 40], 600)[:, None].repeat(800, axis=1).astype(np.uint8)
+    return cv2.GaussianBlur(cv2.circle(sky, (300, 320), 55, (255, 235, 150), -1), (0, 0), 4)
+
+
+def beyond_the_field(pixels, disc):
+    return cv2.rectangle(pixels.copy(), (0, 0), (round(disc.left + disc.width / 4), len(pixels)), (2, 2, 2), -1)
+
+
+def blurred_and_grainy(pixels, disc):
+    grain = np.random.default_rng(0).normal(0, 3, pixels.shape)
+    return (cv2.GaussianBlur(pixels, (0, 0), disc.height / 16) + grain).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda pixels, disc: sunset(), "No optic disc"),
+        (lambda pixels, disc: cv2.GaussianBlur(pixels, (0, 0), disc.height / 16), "too blurred"),
+        (blurred_and_grainy, "too blurred"),
+        (lambda pixels, disc: pixels // 14, "too dark"),
+        (lambda pixels, disc: cv2.convertScaleAbs(pixels, alpha=2.2), "too overexposed"),
+        (lambda pixels, disc: pixels[..., ::-1], "not BGR"),
+        (beyond_the_field, "cut by the edge"),
+        (lambda pixels, disc: np.vstack([pixels, pixels[:, ::-1]]), "More than one"),
+        (lambda pixels, disc: np.hstack([np.pad(pixels, ((0, 0), (500, 500), (0, 0)))] * 2), "More than one"),
+    ],
+)
+def test_a_spoilt_photograph_is_declined_with_the_cause(analyzer, pixels, reading, spoil, reason):
+    assert_declined(analyzer.analyze(spoil(pixels, reading.combined.disc.box)), reason)
+
+
+def test_the_interval_holds_the_reading_and_widens_with_doubt(analyzer, reading):
+    def width(**changes):
+        low, high = analyzer.release.config.calibration.interval(replace(reading.evidence, **changes))
+        assert 0 <= low <= changes.get("vcdr", reading.vcdr) <= high <= 1
+        return high - low
+
+    row = reading.to_dict()
+    assert row["vcdr_low"] < row["vcdr"] < row["vcdr_high"]
+    foreign = replace(reading.evidence.appearance, means=np.array([90.0, 85, 80]))
+    for doubt in ({"disagreement": 0.15}, {"softness": 0.09}, {"appearance": foreign}):
+        assert width(**doubt) > 1.1 * width()
+    assert width(vcdr=0.99) < width() > width(vcdr=0.01), "cut off at 0 and 1"
+
+
+def test_a_release_in_format_1_opens_and_gives_no_interval(tmp_path, example, reading):
+    folder = shutil.copytree(BUNDLED, tmp_path / "release")
+    config = json.loads((folder / "config.json").read_text())
+    first = {key: config[key] for key in ("format_version", "input_sizes", "roi_diameters", "sha256", "training")}
+    assert first["format_version"] == 1
+    (folder / "config.json").write_text(json.dumps(first))
+    row = Analyzer.from_pretrained(folder).analyze(example).to_dict()
+    assert (row["vcdr"], row["vcdr_low"], row["vcdr_high"]) == (reading.to_dict()["vcdr"], None, None)
+
+
+def test_the_user_outranks_the_file_and_the_file_the_picture(analyzer, small, dicom):
+    tagged = dicom(small, ImageLaterality="R", PixelSpacing=[0.02, 0.02])
+    from_file, told = analyzer.analyze(tagged), analyzer.analyze(tagged, eye="left", mm_per_px=0.03)
+    assert (from_file.eye, from_file.mm_per_px, told.eye, told.mm_per_px) == ("right", 0.02, "left", 0.03)
+    untagged = analyzer.analyze(dicom(small, ImageLaterality="B", ImagerPixelSpacing=[0.02, 0.02]))
+    assert (untagged.eye, untagged.to_dict()["disc_diameter_mm"]) == ("left", None)
+    for wrong in ({"eye": "OD"}, {"mm_per_px": 0}, {"mm_per_px": float("nan")}):
+        with pytest.raises(ValueError, match="expected"):
+            analyzer.analyze(small, **wrong)
+
+
+@pytest.mark.parametrize("processes", [None, 2])
+def test_a_dataset_is_analysed_with_map(analyzer, small, reading, processes):
+    import datasets
+    from PIL import Image
+
+    photographs = datasets.Dataset.from_dict(
+        {"image": [Image.fromarray(p) for p in (small * 0, small, small[:, ::-1])]}
+    )
+    one_thread = Analyzer(analyzer.release, threads=1)
+    kinds = {name: datasets.Value("string" if name in TEXT_COLUMNS else "float64") for name in COLUMNS}
+    table = photographs.map(
+        lambda row: one_thread.analyze(row["image"]).to_dict(),
+        features=datasets.Features({**photographs.features, **kinds}),
+        num_proc=processes,
+    )
+    assert list(table["eye"]) == ["unknown", "left", "right"]
+    assert list(table["vcdr"]) == [None, *[pytest.approx(reading.vcdr, abs=0.02)] * 2]
+
+
+def test_the_fixed_window_measures_only_a_disc_wholly_inside_it(pixels, reading):
+    fixed = Analyzer.from_pretrained(roi="fixed")
+    inside = fixed.analyze(pixels)
+    assert inside.roi == pytest.approx((0, 0.25 * 1411, 0.5 * 1411, 0.65 * 1411))
+    assert inside.vcdr == pytest.approx(reading.vcdr, abs=0.02)
+    assert_declined(fixed.analyze(pixels[:, ::-1]), "fixed window")
+    # The window's lower edge now crosses the disc near its foot.
+    disc = reading.combined.disc.box
+    assert_declined(fixed.analyze(pixels[: round((disc.bottom - disc.height / 10) / 0.65)]), "fixed window")
+
+
+def test_with_no_roi_the_whole_picture_is_used(pixels, reading):
+    close = window(pixels, roi.around(reading.combined.disc.box, 1.6))
+    analysis = Analyzer.from_pretrained(roi="none").analyze(close)
+    assert analysis.roi == (0, 0, close.shape[1], close.shape[0])
+    assert analysis.vcdr == pytest.approx(reading.vcdr, abs=0.02)
+
+
+def test_an_unknown_roi_names_the_good_ones():
+    with pytest.raises(ValueError, match=r"'auto'.*detector, fixed, none"):
+        Analyzer.from_pretrained(roi="auto")
+
+
+def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, reading, monkeypatch):
+    cupless = Segmentation(1411, 1411, reading.yolo.disc)
+    monkeypatch.setattr(pipeline, "segment", lambda session, *_: cupless if session is analyzer.yolo else reading.unet)
+    row = analyzer.analyze(pixels).to_dict()
+    assert (row["status"], row["reason"], row["vcdr_yolo"]) == ("review", "YOLOv8 found no cup.", None)
+    assert row["vcdr"] == pytest.approx(reading.unet.vcdr, abs=0.02)
+    assert "YOLOv8 found no cup." in analyzer.analyze(pixels[..., 1]).reason, "another doubt does not hide it"
+    monkeypatch.setattr(pipeline, "segment", lambda *_: cupless)
+    assert_declined(analyzer.analyze(pixels), "Neither model found a cup")
+
+
+@pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 21, None), (40, 22, "vCDRs differ"), (30, 15, "margin")])
+def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, doubt):
+    first, second = (
+        Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))
+        for radii in ((40, 20), (disc, cup))
+    )
+    reason = quality.why_review(first, second, reading.detection, reading.evidence.appearance, None)
+    assert reason is None if doubt is None else doubt in reason
+
+
+@pytest.mark.parametrize(
+    ("confidences", "second_is_a_disc", "status"),
+    [
+        ((0.9, 0.85), True, "declined"),
+        ((0.9, 0.6), True, "review"),
+        ((0.9, 0.75), False, "ok"),
+        ((0.7, 0.6), False, "review"),
+    ],
+)
+def test_the_locators_findings_are_checked(
+    analyzer, pixels, reading, monkeypatch, confidences, second_is_a_disc, status
+):
+    boxes = reading.detection.box, reading.detection.box if second_is_a_disc else Box(900, 500, 1100, 700)
+    found = [replace(reading.detection, box=box, confidence=c) for box, c in zip(boxes, confidences, strict=True)]
+    monkeypatch.setattr(pipeline, "find_discs", lambda *_: found)
+    assert analyzer.analyze(pixels).status == status
+
+
+def test_a_red_free_photograph_is_read_but_marked(analyzer, pixels, reading):
+    analysis = analyzer.analyze(pixels[..., 1])
+    assert (analysis.status, "red-free" in analysis.reason) == ("review", True)
+    assert analysis.vcdr == pytest.approx(reading.vcdr, abs=0.1)
+
+
+def test_a_disc_that_grazes_the_field_is_measured(analyzer, data):
+    assert 0.3 < analyzer.analyze(data / "refuge/train/images/n0165.jpg").vcdr < 0.7
+
+
+def test_every_native_photograph_gets_a_reading(analyzer, data):
+    readings = {path.name: analyzer.analyze(path).vcdr for path in (data / "native").iterdir()}
+    assert len(readings) == 12
+    assert None not in readings.values(), readings
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("unet.onnx", b"x", "unet.onnx in .* does not match its checksum"),
+        ("yolo.onnx", None, "no readable yolo.onnx"),
+        ("config.json", None, "not a release folder"),
+        ("config.json", b"[]", "damaged"),
+        ("config.json", json.dumps({"format_version": FORMAT_VERSION + 1}).encode(), "newer fundus-demo"),
+    ],
+)
+def test_a_bad_release_is_an_error_not_a_fallback(tmp_path, file, content, message):
+    folder = shutil.copytree(BUNDLED, tmp_path / "release")
+    (folder / file).unlink()
+    if content:
+        (folder / file).write_bytes(content)
+    with pytest.raises(ReleaseError, match=message):
+        Analyzer.from_pretrained(folder)

@@ -1,0 +1,154 @@
+import csv
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from fundus_demo import Analysis, Analyzer, Segmentation
+from fundus_demo.release.config import BUNDLED, Release
+from fundus_demo.trust.interval import Interval
+from trainer import evaluate
+from trainer.data.sources import Labelled, load_splits
+from trainer.evaluation.metrics import held_out, score_each, score_photograph, summarise
+from trainer.evaluation.stability import alterations
+from trainer.recipes import RECIPES
+from trainer.release import calibrate
+from trainer.release.card import render_card
+from trainer.release.recording import ScoresByName, recorded_scores
+
+
+@pytest.fixture
+def row(ellipse):
+    """Of a photograph with a disc of radius 100, whose cup's radius is read as `found`."""
+
+    def make(true, found, glaucoma=None):
+        truth, read = (
+            Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150, r, r)) for r in (true, found or 1)
+        )
+        analysis = Analysis("ok", None, read, read, read, interval=Interval(read.vcdr - 0.05, read.vcdr + 0.05))
+        labelled = Labelled("a", "a", truth.mask(), truth.mask(), None, glaucoma)
+        return score_photograph(analysis if found else Analysis.declined("why", truth.mask()), labelled)
+
+    return make
+
+
+def assert_figures(figures, **expected):
+    assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=3e-3)
+
+
+def test_a_declined_photograph_counts_against_the_release(row):
+    scores = summarise(pd.DataFrame([row(50, 50), row(50, None)]))
+    assert (scores.photographs, scores.declined, scores.trust["coverage"]) == (2, 1, 0.5)
+    assert_figures(scores.models["yolo"], disc_dice=0.5, cup_dice=0.5, vcdr_error=0.25, vcdr_bias=-0.25, box_f1=2 / 3)
+
+
+def test_overlaps_of_a_cup_that_is_drawn_too_small(row):
+    figures = summarise(pd.DataFrame([row(80, 40)])).models["unet"]
+    assert_figures(figures, cup_dice=0.4, cup_iou=0.25, cup_precision=1, cup_recall=0.25, cup_f_score=0.4, box_f1=0.5)
+
+
+def test_agreement_and_screening(row):
+    cases = [(20, 35, False), (40, 45, True), (60, 55, False), (80, 65, True)]
+    scores = summarise(pd.DataFrame([row(*case) for case in cases]))
+    figures = scores.models["combined"]
+    assert_figures(figures, vcdr_error=0.1, vcdr_bias=0, vcdr_slope=0.5, vcdr_error_large_cups=0.15, auc=0.75)
+    assert [figures[f"sensitivity_{at}"] for at in (0.5, 0.6, 0.7)] == [0.5, 0.5, 0]
+    assert [figures[f"specificity_{at}"] for at in (0.5, 0.6, 0.7)] == [0.5, 1, 1]
+    assert scores.intervals["combined"]["vcdr_error"] == pytest.approx((0.05, 0.15), abs=3e-3)
+
+
+def test_calibration_covers_new_cases_and_follows_the_disagreement(analyzer, reading):
+    rng, familiar = np.random.default_rng(0), analyzer.release.config.calibration.familiar
+    evidences = [replace(reading.evidence, disagreement=gap) for gap in rng.uniform(0, 0.2, 1500)]
+    cases = [calibrate.Case("a", e, e.vcdr + rng.normal(0.02, 0.02 * np.exp(6 * e.disagreement))) for e in evidences]
+    fitted = calibrate.calibrate(cases[:500], familiar)
+    for agreeing in (True, False):
+        fresh = [case for case in cases[500:] if (case.evidence.disagreement < 0.1) == agreeing]
+        held = [low <= case.true_vcdr <= high for case in fresh for low, high in [fitted.interval(case.evidence)]]
+        assert np.mean(held) == pytest.approx(0.9, abs=0.04)
+    assert fitted.cross_validated["a"].share == pytest.approx(0.9, abs=0.03)
+    assert calibrate.calibrate(cases[: calibrate.MIN_CASES - 1], familiar) is None
+
+
+def test_evaluate_prints_writes_and_records_scores(tmp_path, make_dataset, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    release = shutil.copytree(BUNDLED, tmp_path / "release")
+    metadata = make_dataset(tmp_path / "clinic", validation=3) / "validation/metadata.csv"
+    pd.read_csv(metadata).assign(glaucoma=[0, 1, 0], id=["=1+1", "$b^$", "c"]).to_csv(metadata, index=False)
+    arguments = ["--data", "clinic", "--model", str(release)]
+    with pytest.raises(SystemExit, match="no test split; give --split validation"):
+        evaluate.main(arguments)
+    evaluate.main([*arguments, "--split", "validation", "--mirror", "--record", "--stability"])
+    printed = capsys.readouterr().out
+    assert "| clinic/validation, mirrored, 470 px | 3 | 3 | 0 |" in printed
+    assert "| box F1 at IoU 0.5 | 1.0000" in printed
+    recorded = recorded_scores(Release.open(release))
+    assert recorded["clinic/validation, mirrored"].models["combined"]["disc_dice"] > 0.85
+    assert 0 < recorded["clinic/validation, mirrored"].stability["rescaled"] < 0.03
+    assert Release.open(release).config.screening.data.startswith("refuge/test")
+    with (tmp_path / "evaluation/photographs.csv").open() as file:
+        assert [(row["id"], bool(row["true_vcdr"])) for row in csv.DictReader(file)][::2] == [("'=1+1", 1), ("c", 0)]
+    for name in ("roc", "bland-altman", "worst"):
+        assert np.asarray(Image.open(tmp_path / f"evaluation/{name}.png")).std() > 10
+    evaluate.main([*arguments, "--split", "all"])
+    assert json.loads((tmp_path / "evaluation-2/scores.json").read_text())["photographs"] == 3
+
+
+def test_scores_in_the_first_format_still_render():
+    counts = {"photographs": 2, "median_height_px": 512, "declined": 0, "review": 0, "located": 2}
+    first = json.dumps({"old/test": counts | {"models": {"combined": {"disc_dice": 0.9}}}})
+    card = render_card(Release.open().config, ScoresByName.validate_json(first), ".")
+    assert "| old/test, 512 px | Combined | 0.900 |" in card
+
+
+def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
+    release = Release.open()
+    card = render_card(release.config, recorded_scores(release), "bundled")
+    assert (root / "model_card.md").read_text(encoding="utf-8") == release.read("README.md").decode() == card
+    assert release.config.training["recipe"] == RECIPES["default"].model_dump()
+
+
+# These do not follow the card, so recording a worse release's scores does not make it pass.
+@pytest.mark.parametrize(
+    ("source", "declined", "disc_dice", "cup_dice", "vcdr_error"),
+    [
+        ("refuge", 0, 0.960, 0.909, 0.033),
+        ("origa", 0, 0.970, 0.890, 0.060),
+        ("drishti", 0, 0.974, 0.894, 0.083),
+        ("palm", 1, 0.930, None, None),
+    ],
+)
+def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, disc_dice, cup_dice, vcdr_error):
+    analyzer = Analyzer.from_pretrained(threads=1)
+    split = held_out(load_splits(str(data / source))["validation"], analyzer.release)
+    scores, published = summarise(score_each(analyzer, split)), recorded_scores(analyzer.release)[str(split)]
+    combined = scores.models["combined"]
+    assert scores.declined <= declined
+    assert combined["disc_dice"] >= disc_dice
+    if cup_dice:
+        assert combined["cup_dice"] >= cup_dice
+        assert combined["vcdr_error"] <= vcdr_error
+        assert scores.trust["coverage"] >= 0.85
+        assert scores.trust["median_width"] <= (0.16 if source == "refuge" else 0.3)
+    if source == "origa":
+        assert scores.trust["eye_wrong"] <= 0.01
+        assert scores.trust["eye_unknown"] <= 0.05
+    for name, figures in scores.models.items():
+        for figure in figures.keys() & {"disc_dice", "cup_dice", "vcdr_error", "vcdr_bias"}:
+            assert figures[figure] == pytest.approx(published.models[name][figure], abs=0.001)
+
+
+def test_the_eye_of_refuge_frames_mirror_images_and_tight_crops(data, analyzer):
+    split = held_out(load_splits(str(data / "refuge"))["validation"], analyzer.release)
+    eyes = []
+    for labelled in (split[number] for number in range(0, len(split), 2)):
+        pictures = dict(alterations(labelled))
+        eyes.append(
+            [analyzer.analyze(p).eye for p in (labelled.pixels, pictures["mirrored"], pictures["cropped_tightly"])]
+        )
+    assert (np.array(eyes) == ["right", "left", "right"]).mean(axis=0).max() <= 0.01
+    assert (np.array(eyes) == "unknown").mean(axis=0).max() <= 0.05

@@ -1,0 +1,1 @@
+"""Random views of labelled photographs, in batches."""

@@ -1,0 +1,178 @@
+"""Scores of a release on labelled photographs, end to end through Analyzer."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from fundus_demo import Analysis
+from fundus_demo.core.geometry import Floats, Pixels, Region, box_of
+from fundus_demo.core.masks import disc_and_cup
+from fundus_demo.measures.diameters import pixel_vcdr
+from fundus_demo.release.config import Release
+from trainer.data.sources import Labelled, Split
+from trainer.evaluation.scores import THRESHOLDS, Figures, Scores
+
+FOUND_IOU = 0.5
+LARGE_CUP = 0.6
+RESAMPLES = 1000
+PARTS = ("disc", "cup")
+OVERLAPS = ("dice", "iou", "precision", "recall")
+MODELS = ("combined", "yolo", "unet")
+OTHER_EYE: dict[str | None, str] = {"left": "right", "right": "left"}
+
+
+class Analyzes(Protocol):
+    def analyze(self, image: Pixels) -> Analysis: ...
+
+
+def overlaps(predicted: Region, true: Region) -> Figures:
+    shared, found, wanted = map(np.count_nonzero, (predicted & true, predicted, true))
+    return {
+        "dice": float(2 * shared / (found + wanted)),
+        "iou": float(shared / (found + wanted - shared)),
+        "precision": float(shared / found) if found else 0.0,
+        "recall": float(shared / wanted),
+        "box_iou": box_of(predicted).iou(box_of(true)) if found else np.nan,
+    }
+
+
+def mirrored(labelled: Labelled) -> Labelled:
+    flipped = {name: np.ascontiguousarray(getattr(labelled, name)[:, ::-1]) for name in ("pixels", "mask")}
+    return replace(labelled, pixels=flipped["pixels"], mask=flipped["mask"], eye=OTHER_EYE.get(labelled.eye))
+
+
+def score_photograph(analysis: Analysis, labelled: Labelled) -> dict[str, Any]:
+    """One row of the per-photograph table. A missing outline overlaps nothing."""
+    truth = dict(zip(PARTS, disc_and_cup(labelled.mask), strict=True))
+    reading = analysis.to_dict()
+    row = {
+        "id": labelled.id,
+        **{name: reading[name] for name in ("status", "reason", "eye", "vcdr_low", "vcdr_high")},
+        "true_eye": labelled.eye,
+        "true_vcdr": pixel_vcdr(*truth.values()),
+        "glaucoma": None if labelled.glaucoma is None else int(labelled.glaucoma),
+        "height_px": len(labelled.mask),
+        "locator_iou": analysis.detection.box.iou(box_of(truth["disc"])) if analysis.detection else 0,
+    }
+    for model in MODELS:
+        segmentation = analysis.segmentations[model]
+        row[f"{model}_vcdr"] = segmentation.vcdr
+        for (part, true), found in zip(truth.items(), disc_and_cup(segmentation.mask()), strict=True):
+            if true.any():
+                row |= {f"{model}_{part}_{name}": value for name, value in overlaps(found, true).items()}
+    return row
+
+
+def score_each(analyzer: Analyzes, split: Split, mirror: bool = False) -> pd.DataFrame:
+    def score(labelled: Labelled) -> dict[str, Any]:
+        labelled = mirrored(labelled) if mirror else labelled
+        return score_photograph(analyzer.analyze(labelled.pixels), labelled)
+
+    return pd.DataFrame(tqdm(split.map(score), desc=str(split), total=len(split), unit="photo", disable=None))
+
+
+def summarise(table: pd.DataFrame, models: Iterable[str] = MODELS) -> Scores:
+    figures, intervals = {}, {}
+    for model in models:
+        figures[model], intervals[model] = _with_intervals(_columns(table, model))
+    return Scores(
+        photographs=len(table),
+        median_height_px=table["height_px"].quantile(0.5, interpolation="lower"),
+        declined=(table["status"] == "declined").sum(),
+        review=(table["status"] == "review").sum(),
+        located=(table["locator_iou"] >= FOUND_IOU).sum(),
+        models=figures,
+        intervals=intervals,
+        trust=_rounded(_trust(table)),
+    )
+
+
+def readings(table: pd.DataFrame, model: str = "combined") -> Floats:
+    """A missing reading counts as 0."""
+    return np.nan_to_num(table[f"{model}_vcdr"].to_numpy(float))
+
+
+def _columns(table: pd.DataFrame, model: str) -> dict[str, Floats]:
+    own = {name.removeprefix(f"{model}_"): name for name in table if name.startswith(f"{model}_")}
+    names = {**own, "true_vcdr": "true_vcdr", "glaucoma": "glaucoma"}
+    return {short: table[name].to_numpy(float) for short, name in names.items()} | {"vcdr": readings(table, model)}
+
+
+def _with_intervals(columns: dict[str, Floats]) -> tuple[Figures, dict[str, tuple[float, float]]]:
+    count = len(columns["vcdr"])
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    resampled = pd.DataFrame(_figures({name: values[draw] for name, values in columns.items()}) for draw in draws)
+    figures = _rounded(_figures(columns))
+    ends = resampled.quantile([0.025, 0.975]).round(5)
+    return figures, {name: (ends[name].iloc[0], ends[name].iloc[1]) for name in figures}
+
+
+def _figures(columns: dict[str, Floats]) -> Figures:
+    figures: Figures = {}
+    hits = boxes = 0
+    for part in (part for part in PARTS if f"{part}_dice" in columns):
+        labelled = ~np.isnan(columns[f"{part}_dice"])
+        if labelled.any():
+            means = {name: float(columns[f"{part}_{name}"][labelled].mean()) for name in OVERLAPS}
+            means["f_score"] = 2 * means["precision"] * means["recall"] / (means["precision"] + means["recall"] or 1)
+            figures |= {f"{part}_{name}": mean for name, mean in means.items()}
+            ious = columns[f"{part}_box_iou"][labelled]
+            hits += int((ious >= FOUND_IOU).sum())
+            boxes += len(ious) + int(np.isfinite(ious).sum())
+    figures["box_f1"] = 2 * hits / boxes
+    if "cup_dice" in figures:
+        known = ~np.isnan(columns["true_vcdr"])
+        figures |= _agreement(columns["vcdr"][known], columns["true_vcdr"][known])
+        figures |= _screening(*(columns["vcdr"][columns["glaucoma"] == label] for label in (1, 0)))
+    return figures
+
+
+def _agreement(read: Floats, true: Floats) -> Figures:
+    errors = read - true
+    figures = {
+        "vcdr_error": np.abs(errors).mean(),
+        "vcdr_bias": errors.mean(),
+        "vcdr_error_less_bias": np.abs(errors - errors.mean()).mean(),
+    }
+    if np.ptp(true):
+        figures["vcdr_slope"] = ((true - true.mean()) * read).mean() / true.var()
+    if (true > LARGE_CUP).any():
+        figures["vcdr_error_large_cups"] = np.abs(errors[true > LARGE_CUP]).mean()
+    return {name: float(value) for name, value in figures.items()}
+
+
+def _screening(glaucoma: Floats, healthy: Floats) -> Figures:
+    if not (glaucoma.size and healthy.size):
+        return {}
+    below, up_to = (np.sort(healthy).searchsorted(glaucoma, side) for side in ("left", "right"))
+    figures = {"auc": float((below + up_to).mean() / 2 / len(healthy))}
+    for threshold in THRESHOLDS:
+        figures[f"sensitivity_{threshold}"] = float((glaucoma >= threshold).mean())
+        figures[f"specificity_{threshold}"] = float((healthy < threshold).mean())
+    return figures
+
+
+def _trust(table: pd.DataFrame) -> Figures:
+    true, low, high = (table[name].astype(float) for name in ("true_vcdr", "vcdr_low", "vcdr_high"))
+    errors = (true - readings(table)).abs()
+    figures = {f"error_when_{status}": errors[table["status"] == status].mean() for status in ("ok", "review")}
+    if low.notna().any():
+        figures |= {"coverage": true.between(low, high)[true.notna()].mean(), "median_width": (high - low).median()}
+    eyes = table[table["true_eye"].isin(OTHER_EYE)]
+    figures["eye_wrong"] = (eyes["eye"] == eyes["true_eye"].map(OTHER_EYE)).mean()
+    figures["eye_unknown"] = (eyes["eye"] == "unknown").mean()
+    return figures
+
+
+def _rounded(figures: Figures) -> Figures:
+    return {name: round(float(value), 5) for name, value in figures.items() if np.isfinite(value)}
+
+
+def held_out(split: Split, training: Release | str) -> Split:
+    """A validation split without the photographs that a release's recipe, or this pattern, moved into training."""
+    ids = training if isinstance(training, str) else training.config.training["recipe"]["train_on_validation_ids"]
+    return split.partition(ids)[1] if split.name == "validation" else split

@@ -1,0 +1,1 @@
+"""From checkpoints to a calibrated, described and published release."""

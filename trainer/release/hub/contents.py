@@ -1,0 +1,85 @@
+"""The files of a model repository and of a Space. Only what is named here is ever uploaded."""
+
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+from huggingface_hub import SpaceCardData, get_token
+
+import fundus_demo
+from fundus_demo.core.errors import ReleaseError
+from fundus_demo.release.config import CARD, CONFIG, METRICS, Release, files_needed
+from trainer.release.recording import describe, recorded_scores
+
+Files = dict[str, bytes]
+
+PACKAGE = Path(fundus_demo.__file__).parent
+PYTHON_VERSION = "3.11"
+TOKEN = re.compile(rb"hf_[A-Za-z0-9]{30,}")
+# In JSON: a string, or a word in one, that starts at a root, a home folder or a drive.
+ABSOLUTE_PATH = re.compile(rb"""(["\s(]|local-dir:)(~?/[\w.-]+/|[A-Za-z]:(\\\\|/))""")
+
+SPACE_APP = """import os
+
+from fundus_demo.cli import main
+
+if __name__ == "__main__":
+    main(["serve", "--model", os.environ.get("FUNDUS_DEMO_MODEL") or "{source}"])
+"""
+SPACE_README = """---
+{metadata}
+---
+
+Outlines the optic disc and cup in a fundus photograph, and gives the vertical cup-to-disc ratio. It is a research tool,
+not a diagnosis. It runs `{source}`.
+
+A photograph given to this page is sent to the server that runs the Space.
+"""
+
+
+def model_files(release: Release, repo_id: str) -> Files:
+    """The release, with a card whose snippet loads `repo_id`."""
+    weights_and_scores = files_needed(checkpoints=True)
+    if others := sorted(release.config.sha256.keys() - {*weights_and_scores, CARD}):
+        raise ReleaseError(f"{CONFIG} lists {', '.join(others)}, which is no part of a release; nothing was sent.")
+    files = {name: release.read(name) for name in (*weights_and_scores, CARD)}
+    files |= describe(release.config, recorded_scores(release), repo_id)
+    # A graph names its nodes like paths, so a working folder such as /model proves nothing.
+    places = {Path.home(), *(place for place in (Path.cwd(), release.folder.resolve()) if len(place.parts) > 2)}
+    local_paths = [bytes(place) + b"/" for place in places if place != place.parent]
+    token = get_token()
+    for name, data in files.items():
+        if TOKEN.search(data) or (token and len(token) >= 16 and token.encode() in data):
+            raise ReleaseError(f"The release's {name} holds an access token; nothing was sent.")
+        if any(path in data for path in local_paths) or (name in (CONFIG, METRICS) and ABSOLUTE_PATH.search(data)):
+            raise ReleaseError(f"The release's {name} holds a local path; nothing was sent.")
+    return files
+
+
+def space_files(repo_id: str, commit: str) -> Files:
+    """The page's code and its public-domain example, without weights."""
+    source = f"{repo_id}@{commit}"
+    metadata = SpaceCardData(
+        title="Optic disc and cup",
+        sdk="gradio",
+        sdk_version=version("gradio"),
+        python_version=PYTHON_VERSION,
+        app_file="app.py",
+        license="agpl-3.0",
+        models=[repo_id],
+    )
+    code = sorted(
+        path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".js", ".css") or path.name == "example.jpg"
+    )
+    return {
+        "README.md": SPACE_README.format(metadata=metadata.to_yaml(), source=source).encode(),
+        "app.py": SPACE_APP.format(source=source).encode(),
+        **{name: _project_file(name) for name in ("requirements.txt", "LICENSE")},
+        **{path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in code},
+    }
+
+
+def _project_file(name: str) -> bytes:
+    """A wheel keeps a copy beside this file; a checkout has it at the top."""
+    packaged = Path(__file__).with_name(name)
+    return (packaged if packaged.exists() else PACKAGE.parent / name).read_bytes()

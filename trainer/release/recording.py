@@ -1,0 +1,52 @@
+"""The files of a release that describe it: metrics, card and config."""
+
+from pydantic import TypeAdapter
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.release.config import CARD, CONFIG, METRICS, Config, Release, Screening, checksum
+from trainer.evaluation.scores import THRESHOLDS, Scores
+from trainer.release.card import render_card
+
+ScoresByName = TypeAdapter(dict[str, Scores])
+
+
+def recorded_scores(release: Release) -> dict[str, Scores]:
+    return ScoresByName.validate_json(release.read(METRICS)) if METRICS in release.config.sha256 else {}
+
+
+def describe(config: Config, metrics: dict[str, Scores], source: str) -> dict[str, bytes]:
+    """`source` is what the card's snippet loads."""
+    files = {
+        METRICS: ScoresByName.dump_json(metrics, indent=2, exclude_defaults=True) + b"\n",
+        CARD: render_card(config, metrics, source).encode(),
+    }
+    sha256 = config.sha256 | {name: checksum(data) for name, data in files.items()}
+    config = config.model_copy(update={"sha256": sha256, "screening": _screening(metrics)})
+    return files | {CONFIG: config.model_dump_json(indent=2).encode() + b"\n"}
+
+
+def _screening(metrics: dict[str, Scores]) -> Screening | None:
+    """What the page quotes: from a test split if there is one, and else from the largest."""
+    names = [name for name, scores in metrics.items() if "auc" in scores.models["combined"] and "," not in name]
+    if not names:
+        return None
+    name = max(names, key=lambda name: (name.endswith("/test"), metrics[name].photographs))
+    figures = metrics[name].models["combined"]
+    return Screening(
+        data=f"{name}, {metrics[name].median_height_px} px",
+        photographs=metrics[name].photographs,
+        sensitivity={threshold: figures[f"sensitivity_{threshold}"] for threshold in THRESHOLDS},
+        specificity={threshold: figures[f"specificity_{threshold}"] for threshold in THRESHOLDS},
+    )
+
+
+def check_recordable(release: Release) -> None:
+    if release.repo_id or (release.folder / CONFIG).is_symlink():
+        raise FundusError("Scores cannot be recorded in the Hub's cache; record them in a release folder, and push it.")
+
+
+def record_scores(release: Release, scores: dict[str, Scores]) -> None:
+    """Add scores to a release's metrics.json, and bring its card and checksums up to date."""
+    source = "bundled" if release.is_bundled else "."
+    for name, data in describe(release.config, recorded_scores(release) | scores, source).items():
+        (release.folder / name).write_bytes(data)

@@ -1,0 +1,1 @@
+"""The loops that train each network, with their checkpoints and curves."""

@@ -1,0 +1,73 @@
+"""The training loop of the U-Net and the locator."""
+
+import math
+import time
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save
+from timm.optim import param_groups_weight_decay
+from timm.utils import ModelEmaV3
+from tqdm import tqdm
+
+from fundus_demo.core.errors import FundusError
+from trainer.augment import loaders
+from trainer.models.network import Network
+from trainer.recipes import WARM_UP_SHARE, Schedule
+from trainer.training.run import Run
+
+
+def save_weights(network: Network, path: Path) -> None:
+    weights = network.state_dict().items()
+    path.write_bytes(save({name: (w.half() if w.is_floating_point() else w).cpu().contiguous() for name, w in weights}))
+
+
+def load_weights(network: Network, path: Path) -> Network:
+    network.load_state_dict(load_file(path))
+    return network
+
+
+def fit(
+    network: Network, run: Run, schedule: Schedule, random_view: loaders.RandomView, plain_view: loaders.PlainView
+) -> Network:
+    """Train to the end of the schedule, from the run's last checkpoint if it has one. Gives the averaged weights."""
+    network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    steps = schedule.epochs * schedule.steps_per_epoch
+    groups = param_groups_weight_decay(network, schedule.weight_decay)
+    optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=True)
+    turn = math.pi * schedule.cosine_decay
+    scheduler = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(turn * step / steps)) / 2)
+    )
+    average = ModelEmaV3(network, decay=max(1 - 10 / steps, 0), use_warmup=True, warmup_power=1)
+    parts = {"network": network, "average": average, "optimizer": optimizer, "scheduler": scheduler}
+
+    checkpoint = run.folder / "last.pt"
+    if checkpoint.exists():
+        for name, state in torch.load(checkpoint, run.device, weights_only=True).items():
+            parts[name].load_state_dict(state)
+
+    views = loaders.RandomViews(run.samples.train, random_view, run.recipe, schedule)
+    loader, numbers = loaders.training_loader(views, run.workers)
+    validation = loaders.validation_batches(run.samples.validation, plain_view, schedule.size, run.recipe)
+    for epoch in range(scheduler.last_epoch // schedule.steps_per_epoch, schedule.epochs):
+        numbers.epoch, began = epoch, time.perf_counter()
+        total = torch.zeros((), device=run.device)
+        for batch in tqdm(loader, desc=f"{run.folder.name} {epoch + 1}/{schedule.epochs}", unit="step"):
+            with torch.autocast(run.device.type, torch.bfloat16, enabled=run.mixed_precision):
+                loss = network.loss(loaders.to_device(batch, run.device))
+            optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+            optimizer.step()
+            scheduler.step()
+            average.update(network, scheduler.last_epoch)
+            total += loss.detach()
+        if not total.isfinite():
+            raise FundusError(f"The loss of {run.folder.name} is no longer finite; lower its learning_rate.")
+        # Renamed into place, so that an interruption cannot leave half a checkpoint.
+        partial = checkpoint.with_suffix(".partial")
+        torch.save({name: part.state_dict() for name, part in parts.items()}, partial)
+        partial.replace(checkpoint)
+        run.report(average.module, validation, epoch, total.item() / len(loader), len(views), began)
+    return average.module
