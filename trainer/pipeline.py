@@ -16,16 +16,16 @@ from fundus_demo.release.config import CHECKPOINTS, GRAPHS, Config, ModelName, R
 from fundus_demo.release.sources import open_release
 from trainer.data.samples import Samples, load_samples
 from trainer.data.sources import Split, load_sources
-from trainer.evaluation.disc_only import RECIPE_FILE
+from trainer.evaluation.disc_only import RECIPE_FILE, as_the_paper_sees
 from trainer.evaluation.metrics import held_out, score_each, summarise
-from trainer.models.yolo import load_yolo
 from trainer.recipes import Recipe
 from trainer.release.calibrate import MIN_CASES, calibrate, collect_cases, familiar_from
 from trainer.release.card import score_tables, trained_on
 from trainer.release.export import export_onnx
 from trainer.release.eyes import fit_eye_weights
 from trainer.release.recording import record_scores
-from trainer.training.catalogue import open_network, train_network
+from trainer.training.catalogue import train_network
+from trainer.training.checkpoints import load_yolo, open_network
 from trainer.training.run import Run
 
 RUN_FOLDER = "run"
@@ -60,7 +60,7 @@ def train(
         bundled, earlier = _starting_point("bundled")
         starts |= {name: bundled[name] for name in kept}
     splits = load_sources(sources)
-    samples = load_samples(splits, recipe)
+    samples = load_samples(splits, recipe, as_the_paper_sees) if recipe.disc_only else load_samples(splits, recipe)
     recipe = recipe.for_photographs(len(samples.train))
     record = {**_record(samples, recipe, starts), "inherited_sources": trained_on(earlier) if earlier else []}
     _keep_or_compare(record, work / "settings.json")

@@ -38,6 +38,8 @@ class Schedule(Settings):
     weight_decay: NonNegativeFloat = 0.05
     # A photograph is drawn in proportion to the rarity of its vCDR, raised to this power.
     cup_balance: float = Field(default=0, ge=0, le=1)
+    # This many of the first blocks keep their weights. They are the slowest to train, and have the least to learn.
+    frozen_blocks: NonNegativeInt = 0
 
 
 class Recipe(Settings):
@@ -57,9 +59,18 @@ class Recipe(Settings):
     polygon_pixels: NonNegativeFloat = 0
     box_loss: Literal["focal-eiou", "ciou"] = "focal-eiou"
     focal_eiou_gamma: NonNegativeFloat = 0.5
-    # "papers" is flips for the U-Net and the locator, and for YOLOv8 ultralytics' own augmentation and mask loss.
+    # YOLOv8's stock mask loss trains nothing outside the box, so its masks need cutting to the box.
+    mask_loss: Literal["whole", "stock"] = "whole"
+    cut_masks_to_box: bool = False
+    # The U-Net also learns to tell glaucoma, with this weight. That output is not saved.
+    glaucoma_loss: NonNegativeFloat = 0
+    # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
-    cup_resize_chance: float = Field(default=0.1, ge=0, le=1)
+    cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
+    # Of the views, where both people and a model drew masks.
+    model_labelled_share: float = Field(default=0.55, gt=0, lt=1)
+    # A model reads toward the middle, and its pupil does so again. This spreads model-labelled cups' sizes out.
+    model_labelled_stretch: float = Field(default=1.25, ge=1, le=1.5)
     # The second paper's pipeline: the black border is cropped, and there is no cup and no YOLOv8, so no release.
     disc_only: bool = False
     # REFUGE's train split is all one camera, so V0001-V0200 of its validation split train too.
@@ -69,6 +80,8 @@ class Recipe(Settings):
     def _views_fit_the_window(self) -> Self:
         if self.window != "detector" and self.views != "papers":
             raise ValueError(f"window={self.window} needs views=papers")
+        if self.views == "papers" and self.mask_loss == "whole" and self.yolo.epochs:
+            raise ValueError("views=papers needs mask_loss=stock, because a mosaic holds several discs")
         return self
 
     @property
@@ -91,9 +104,12 @@ def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
 
 
 _DEFAULT = Recipe(
-    locator=Schedule(size=192, epochs=12, steps_per_epoch=300, batch=12, learning_rate=1e-3),
-    unet=Schedule(size=160, epochs=20, steps_per_epoch=500, batch=8, learning_rate=1.2e-3, cup_balance=0.2),
-    yolo=Schedule(size=160, epochs=24, steps_per_epoch=1000, batch=8, learning_rate=2e-3, cup_balance=0.2),
+    locator=Schedule(size=192, epochs=16, steps_per_epoch=500, batch=12, learning_rate=1e-3, frozen_blocks=2),
+    unet=Schedule(
+        size=160, epochs=20, steps_per_epoch=900, batch=12, learning_rate=1e-3, cup_balance=0.5, frozen_blocks=2
+    ),
+    yolo=Schedule(size=160, epochs=20, steps_per_epoch=700, batch=16, learning_rate=1.5e-3, cup_balance=0.5),
+    glaucoma_loss=0.05,
 )
 RECIPES = {
     "default": _DEFAULT,
@@ -109,6 +125,8 @@ RECIPES = {
         window="fixed",
         polygon_pixels=15,
         views="papers",
+        mask_loss="stock",
+        cut_masks_to_box=True,
     ),
     "paper-unet": Recipe(
         locator=Schedule(size=640, epochs=100, batch=16, learning_rate=1e-3),

@@ -3,20 +3,21 @@
 import cv2
 import numpy as np
 
-from fundus_demo.core.geometry import Outline, Pixels, directions, polar
+from fundus_demo.core.geometry import Floats, Outline, Pixels, directions, polar
 
 ANGLES = np.linspace(-np.pi, np.pi, 180, endpoint=False)
 
 
-def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float) -> tuple[Pixels, Outline]:
+def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float | Floats) -> tuple[Pixels, Outline]:
     """Warp the disc radially, leaving its margin in place.
 
     A positive `change` gives that share of the rim's width to the cup; a negative one shrinks the cup by that share.
+    It is one number, or one for each of ANGLES.
     """
     centre = cup.centre
     margin = disc.radii(centre, ANGLES)
     before = np.minimum(cup.radii(centre, ANGLES), margin - 0.1)
-    after = before + change * (margin - before if change > 0 else before)
+    after = before + change * np.where(np.greater(change, 0), margin - before, before)
 
     rows, columns = disc.window(*pixels.shape[:2])
     places = np.moveaxis(np.mgrid[rows, columns][::-1], 0, -1) + 0.5
@@ -30,3 +31,8 @@ def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float) -> tu
     warped = pixels.copy()
     warped[rows, columns] = cv2.remap(pixels, sources.astype(np.float32), None, cv2.INTER_LINEAR)
     return warped, Outline(centre + directions(ANGLES) * after[:, None])
+
+
+def notch(angle: float, width: float, depth: float) -> Floats:
+    """A `change` that thins the rim around one angle, as glaucoma does."""
+    return depth * np.exp((np.cos(ANGLES - angle) - 1) / width**2)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from fundus_demo.core.geometry import Floats
+from fundus_demo.measures.diameters import vcdr
 from fundus_demo.models import roi
 from trainer.augment.views import LabelledView
 from trainer.data.samples import Sample
@@ -21,9 +22,12 @@ PlainView = Callable[[Sample, int, Recipe], LabelledView]
 # A photograph with no labelled cup teaches half the job.
 DISC_ONLY_WEIGHT = 0.5
 # Stock ultralytics does not standardise, and our checkpoint should work there too.
-RAW_SHARE = 0.08
+RAW_SHARE = 0.12
 VALIDATION_BATCH = 32
 VCDR_BANDWIDTH = 0.05
+# A model-labelled mask with this much doubt is drawn half as often.
+HALVING_DOUBT = 0.02
+YES_OR_NO_LABELS = ("left_eye", "sideways", "upside_down", "glaucoma")
 
 
 def to_tensors(view: LabelledView, standardise: bool = True) -> Tensors:
@@ -37,7 +41,8 @@ def to_tensors(view: LabelledView, standardise: bool = True) -> Tensors:
         "boxes_xyxy": np.array([o.box if o else (0, 0, 0, 0) for o in outlines], np.float32) / size,
         "present": np.array([o is not None for o in outlines]),
         "labelled": np.array([True, view.cup is not None or view.disc is None]),
-        "left_eye": np.array(np.nan if view.left_eye is None else view.left_eye, np.float32),
+        # An unknown label, None, becomes NaN.
+        **{name: np.array(getattr(view, name), np.float32) for name in YES_OR_NO_LABELS},
     }
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
@@ -49,7 +54,7 @@ def to_device(batch: Tensors, device: torch.device) -> Tensors:
 class RandomViews(Dataset[Tensors]):
     def __init__(self, samples: list[Sample], view: RandomView, recipe: Recipe, schedule: Schedule) -> None:
         self.samples, self.view, self.recipe, self.schedule = samples, view, recipe, schedule
-        self.chances = _chances(samples, schedule.cup_balance)
+        self.chances = _chances(samples, schedule.cup_balance, recipe.model_labelled_share)
 
     def __len__(self) -> int:
         return self.schedule.steps_per_epoch * self.schedule.batch
@@ -60,16 +65,26 @@ class RandomViews(Dataset[Tensors]):
         return to_tensors(self.view(sample, self.schedule.size, self.recipe, rng), rng.random() > RAW_SHARE)
 
 
-def _chances(samples: list[Sample], cup_balance: float) -> Floats:
-    vcdrs = np.array([sample.cup.box.height / sample.disc.box.height for sample in samples if sample.cup])
+def _chances(samples: list[Sample], cup_balance: float, model_labelled_share: float) -> Floats:
+    by_model = np.array([sample.mask_doubt is not None for sample in samples])
+    weights = 1 / (1 + (np.array([sample.mask_doubt or 0 for sample in samples]) / HALVING_DOUBT) ** 4)
+    for group, share in ((by_model, model_labelled_share), (~by_model, 1 - model_labelled_share)):
+        if group.any():
+            weights[group] *= _by_rarity([samples[number] for number in np.flatnonzero(group)], cup_balance)
+            weights[group] *= share / weights[group].sum()
+    return weights / weights.sum()
+
+
+def _by_rarity(samples: list[Sample], cup_balance: float) -> Floats:
+    vcdrs = np.array([vcdr(sample.disc, sample.cup) for sample in samples if sample.cup])
     if not vcdrs.size:
-        return np.full(len(samples), 1 / len(samples))
+        return np.ones(len(samples))
     bins = np.round(vcdrs * 100).astype(int)
     closeness = np.exp(-0.5 * ((bins[:, None] - np.arange(bins.max() + 1)) / (100 * VCDR_BANDWIDTH)) ** 2)
     rarity = (closeness @ np.bincount(bins)) ** -cup_balance
     weights = np.full(len(samples), DISC_ONLY_WEIGHT)
     weights[[sample.cup is not None for sample in samples]] = rarity / rarity.mean()
-    return weights / weights.sum()
+    return weights
 
 
 class ViewNumbers(Sampler[int]):

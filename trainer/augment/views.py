@@ -9,8 +9,9 @@ from numpy.random import Generator
 from fundus_demo.core.geometry import Box, Floats, Outline, Pixels, frame_of
 from fundus_demo.models import roi
 from trainer.augment.cameras import another_camera
-from trainer.augment.cups import resize_cup
+from trainer.augment.cups import notch, resize_cup
 from trainer.augment.negatives import negative
+from trainer.augment.reflections import add_reflection
 from trainer.data.samples import Sample
 from trainer.recipes import Recipe
 
@@ -25,6 +26,9 @@ class LabelledView:
     disc: Outline | None = None
     cup: Outline | None = None
     left_eye: bool | None = None
+    sideways: bool | None = None
+    upside_down: bool | None = None
+    glaucoma: bool | None = None
 
 
 def window_of(sample: Sample, recipe: Recipe) -> Box:
@@ -72,8 +76,14 @@ def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> Lab
     view = _look(sample, _placement(sample.disc.box.centre + shift, extent, turn, size, rng), size)
     assert view.disc
     if view.cup and rng.random() < recipe.cup_resize_chance:
-        pixels, cup = resize_cup(view.pixels, view.disc, view.cup, rng.uniform(-0.4, 0.55))
-        view = replace(view, pixels=pixels, cup=cup)
+        pole = rng.choice([-1, 1]) * np.pi / 2 + rng.normal(0, 0.5)
+        thinned = notch(pole, rng.uniform(0.4, 0.9), rng.uniform(0.4, 0.85))
+        change = thinned if rng.random() < 0.35 else rng.uniform(-0.5, 0.55)
+        pixels, cup = resize_cup(view.pixels, view.disc, view.cup, change)
+        view = replace(view, pixels=pixels, cup=cup, glaucoma=None)
+    if rng.random() < 0.03:
+        glare = add_reflection(view.pixels, rng.uniform(0, size, 2), size * rng.uniform(0.08, 0.3), rng)
+        view = replace(view, pixels=glare)
     pixels = another_camera(view.pixels, rng, coarsest=0.4)
     if rng.random() < 0.15:
         # A tight crop, whose ROI is padded; now and then the picture's edge cuts the disc.
@@ -84,14 +94,15 @@ def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> Lab
 
 
 def random_frame(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> LabelledView:
-    """From a whole frame with borders to a crop that the disc nearly fills; a quarter hold no disc."""
-    if rng.random() < 0.25:
+    """From a whole frame with borders to a crop that the disc nearly fills; a fifth hold no disc."""
+    if rng.random() < 0.2:
         view = LabelledView(negative(sample, size, rng))
     else:
         disc, frame = sample.disc.box, frame_of(sample.pixels)
         aspect = _log_uniform(0.7, 1.9, rng) if rng.random() < 0.7 else 1
-        if rng.random() < 0.4:
-            height = min(frame.height * _log_uniform(0.85, 1.9, rng), disc.height / SMALLEST_DISC)
+        if rng.random() < 0.6:
+            borders = _log_uniform(0.85, 1.9 if rng.random() < 0.5 else 1.15, rng)
+            height = min(frame.height * borders, disc.height / SMALLEST_DISC)
             centre = frame.centre + rng.normal(0, 0.06, 2) * height
         else:
             height = disc.longer_side * _log_uniform(1.02, min(frame.height / disc.height * 1.3 + 0.2, 10), rng)
@@ -102,16 +113,34 @@ def random_frame(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> L
         if rng.random() < 0.08:
             slack = slack + 0.3 * disc.longer_side
             centre = centre + rng.normal(0, 0.3, 2) * extent
-        placement = _placement(disc.centre, extent, rng.normal(0, 10), size, rng)
+        # Mostly a small tilt: that the fovea lies a little below the disc is the main sign of which way is up.
+        placement = _placement(disc.centre, extent, rng.normal(0, 3 if rng.random() < 0.7 else 12), size, rng)
         offset = np.clip(centre - disc.centre, -slack, slack) / extent * size
         placement[:, 2] += placement[:, :2] @ (offset * np.sign(np.diag(placement)))
-        view = _look(sample, placement, size)
-    pixels = another_camera(view.pixels, rng, coarsest=0.6)
+        view = replace(_look(sample, placement, size), sideways=False, upside_down=bool(placement[1, 1] < 0))
+        if rng.random() < 0.15:
+            view = _on_its_side(view)
+    pixels = another_camera(_with_look_alikes(view, rng), rng, coarsest=0.6)
     if rng.random() < 0.15:
         kept = rng.uniform(0, 0.25, 4) * size * [1, 1, -1, -1] + [0, 0, size, size]
         if not view.disc or view.disc.box.overhang(Box(*kept)) < 0:
             pixels = _border(pixels, Box(*kept), int(rng.choice([0, 128, 255, 255])))
     return replace(view, pixels=pixels)
+
+
+def _on_its_side(view: LabelledView) -> LabelledView:
+    disc, cup = (outline and outline.transposed() for outline in (view.disc, view.cup))
+    return LabelledView(np.ascontiguousarray(view.pixels.transpose(1, 0, 2)), disc, cup, sideways=True)
+
+
+def _with_look_alikes(view: LabelledView, rng: Generator) -> Pixels:
+    pixels, size = view.pixels, len(view.pixels)
+    for _ in range(rng.choice(3, p=[0.75, 0.18, 0.07])):
+        diameter = (view.disc.box.longer_side if view.disc else size / 7) * rng.uniform(0.5, 1.3)
+        centre = rng.uniform(0.1, 0.9, 2) * size
+        if not (view.disc and view.disc.box.overlap(Box.square(centre, diameter))):
+            pixels = add_reflection(pixels, centre, diameter, rng)
+    return pixels
 
 
 def _log_uniform(low: float, high: float, rng: Generator) -> float:
@@ -133,6 +162,7 @@ def _look(sample: Sample, from_grid: Floats, size: int) -> LabelledView:
         sample.disc.mapped(to_grid),
         sample.cup and sample.cup.mapped(to_grid),
         None if sample.left_eye is None else sample.left_eye != mirrored,
+        glaucoma=sample.glaucoma,
     )
 
 

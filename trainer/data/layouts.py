@@ -33,7 +33,7 @@ Key = TypeVar("Key")
 
 @dataclass(frozen=True)
 class Entry:
-    """`masks` is one file, or each rater's disc and then each rater's cup."""
+    """`masks` is one file, each rater's disc and then each rater's cup, or none."""
 
     id: str
     image: Path
@@ -41,6 +41,12 @@ class Entry:
     split: str | None
     eye: str | None = None
     glaucoma: bool | None = None
+    # Only a model-labelled mask has one.
+    mask_doubt: float | None = None
+    # Shared by the photographs of one eye from one sitting.
+    same_eye: str | None = None
+    # A grader's word on the whole photograph.
+    good: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -76,19 +82,29 @@ def _split_of(path: Path, root: Path) -> str | None:
 
 
 def _tables(root: Path, files: list[Path]) -> Layout | None:
-    """A `datasets` image folder, whose metadata.csv names each photograph's mask."""
+    """A `datasets` image folder, whose metadata.csv names each photograph and, if it has one, its mask."""
     present, entries = set(files), []
     for table in (path for path in files if path.name == "metadata.csv"):
-        for row in _rows_with_masks(table):
-            names = row.get("image_file_name") or row.get("file_name", ""), row["mask_file_name"]
+        for row in _rows(table, any(path.is_relative_to(table.parent / "masks") for path in files)):
+            names = row.get("image_file_name") or row.get("file_name", ""), row.get("mask_file_name", "")
             image, mask = (Path(os.path.normpath(table.parent / name.replace("\\", "/"))) for name in names)
             if image not in present:
                 raise FundusError(f"{table} lists the photograph {names[0]!r}, which is missing.")
-            if mask not in present:
+            if "mask_file_name" in row and mask not in present:
                 raise FundusError(f"{image} has no mask: {table} lists {names[1]!r}, which is missing.")
             eye, glaucoma = _label(table, row, "eye", EYES), _label(table, row, "glaucoma", DIAGNOSES)
-            entries.append(Entry(row.get("id") or image.stem, image, [mask], _split_of(table, root), eye, glaucoma))
+            masks = [mask] if names[1] else []
+            split = _split_of(table, root) or (None if masks else table.parent.name)
+            more = _doubt(table, row), row.get("same_eye") or None, _label(table, row, "good", DIAGNOSES)
+            entries.append(Entry(row.get("id") or image.stem, image, masks, split, eye, glaucoma, *more))
     return Layout("metadata.csv", entries) if entries else None
+
+
+def _doubt(table: Path, row: dict[str, str]) -> float | None:
+    try:
+        return float(row["mask_doubt"].replace(",", ".")) if row.get("mask_doubt") else None
+    except ValueError:
+        raise FundusError(f"{table} has {row['mask_doubt']!r} in its mask_doubt column; expected a number.") from None
 
 
 def _label(table: Path, row: dict[str, str], column: str, meanings: dict[str, Key]) -> Key | None:
@@ -99,10 +115,10 @@ def _label(table: Path, row: dict[str, str], column: str, meanings: dict[str, Ke
     return meanings.get(word)
 
 
-def _rows_with_masks(table: Path) -> list[dict[str, str]]:
+def _rows(table: Path, beside_masks: bool) -> list[dict[str, str]]:
     text = read_file(table).decode("utf-8-sig", errors="replace").replace("\r", "\n")
-    header = re.search(r"(?im)^.*mask[ _]file[ _]name", text.replace("\0", ""))
-    if not header:
+    header = re.search(r"(?im)^.*file[ _]name", text.replace("\0", ""))
+    if not header or (not re.search(r"(?i)mask[ _]file[ _]name", text.replace("\0", "")) and beside_masks):
         return []
     try:
         cells = pd.read_csv(io.StringIO(text[header.start() :]), sep=None, engine="python", dtype=str, na_filter=False)
@@ -112,7 +128,7 @@ def _rows_with_masks(table: Path) -> list[dict[str, str]]:
         {str(k).strip().lower().replace(" ", "_"): str(v).strip() for k, v in row.items()}
         for row in cells.fillna("").to_dict("records")
     ]
-    if "mask_file_name" not in next(iter(rows), ["mask_file_name"]):
+    if rows and not {"image_file_name", "file_name"} & rows[0].keys():
         raise FundusError(f"Cannot read the columns of {table}; save it as CSV in UTF-8.")
     return [row for row in rows if any(row.values())]
 

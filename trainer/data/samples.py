@@ -1,7 +1,8 @@
 """Photographs held in memory at training scale, with their polygons."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 
 import cv2
@@ -12,14 +13,19 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Outline, Pixels, frame_of
 from fundus_demo.core.masks import CUP
 from fundus_demo.files.polygons import mask_to_polygons
+from fundus_demo.measures.diameters import vcdr
 from fundus_demo.models import roi
 from trainer.data.sources import Labelled, Split
-from trainer.evaluation.disc_only import without_black_border
 from trainer.recipes import Recipe
 
 # A disc this far from the middle of a whole frame, as a share of its width, is on the nasal side.
 NASAL_OFFSET = 0.2
 WHOLE_FRAME_DIAMETERS = 4
+# The vCDR that models read toward, and that stretching leaves as it is.
+MIDDLE_VCDR = 0.45
+LEAST_CUP_SCALE = 0.5
+
+Prepare = Callable[[Labelled], Labelled]
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class Sample:
     disc: Outline
     cup: Outline | None  # None: unlabelled
     left_eye: bool | None
+    glaucoma: bool | None = None
+    mask_doubt: float | None = None  # None: people drew the mask
 
 
 @dataclass
@@ -37,14 +45,14 @@ class Samples:
     validation: list[Sample] = field(default_factory=list)
 
 
-def load_samples(splits: list[Split], recipe: Recipe) -> Samples:
+def load_samples(splits: list[Split], recipe: Recipe, prepare: Prepare = lambda labelled: labelled) -> Samples:
     """Check every photograph and mask, and say what was found. Nothing of a test split is kept."""
-    samples, found = Samples(), []
+    samples, found, cups_to_train_on = Samples(), [], []
     seen: dict[bytes, tuple[str, tuple[str, str]]] = {}
     for whole in splits:
         for split, use in _uses(whole, recipe):
             kept = {"train": samples.train, "validate": samples.validation}.get(use)
-            checked = split.map(partial(_check, split.source, recipe if kept is not None else None))
+            checked = split.map(partial(_check, split.source, recipe if kept is not None else None, prepare))
             cups = 0
             for file, digest, has_cup, sample in tqdm(checked, str(split), len(split), leave=False, unit="photo"):
                 first_file, first_split = seen.setdefault(digest, (file, (split.name, use)))
@@ -53,36 +61,40 @@ def load_samples(splits: list[Split], recipe: Recipe) -> Samples:
                 cups += has_cup
                 if kept is not None and sample:
                     kept.append(sample)
-            purpose = "not used" if kept is None else f"to {use} on"
+            cups_to_train_on.append(cups * (use == "train"))
+            purpose = "not used" if use == "none" else f"to {use} on"
             found.append(f"{split}: {len(split)} photographs, {cups} with a cup, {purpose} ({split.layout})")
     print(*found, sep="\n")
-    if not any(sample.cup or recipe.disc_only for sample in samples.train):
+    if not any(cups_to_train_on):
         raise FundusError("There is nothing to train on: no source has a train split with a labelled cup.")
     return samples
 
 
 def _uses(split: Split, recipe: Recipe) -> list[tuple[Split, str]]:
+    if not split.has_masks:
+        return [(split, "calibrate" if split.name == "validation" else "none")]
     if split.name != "validation":
         return [(split, "train" if split.name == "train" else "none")]
+    if split.is_model_labelled:
+        return [(split, "none")]
     parts = zip(split.partition(recipe.train_on_validation_ids), ("train", "validate"), strict=True)
     return [(part, use) for part, use in parts if part]
 
 
-def _check(source: str, recipe: Recipe | None, labelled: Labelled) -> tuple[str, bytes, bool, Sample | None]:
+def _check(
+    source: str, recipe: Recipe | None, prepare: Prepare, labelled: Labelled
+) -> tuple[str, bytes, bool, Sample | None]:
     digest = hashlib.sha256(labelled.pixels.data).digest()
-    sample = make_sample(source, labelled, recipe) if recipe else None
+    sample = make_sample(source, prepare(labelled), recipe) if recipe else None
     return labelled.file, digest, bool((labelled.mask == CUP).any()), sample
 
 
 def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
-    if recipe.disc_only:
-        left, top, right, bottom = map(int, without_black_border(labelled.pixels))
-        lit = np.s_[top:bottom, left:right]
-        labelled = replace(labelled, pixels=labelled.pixels[lit], mask=labelled.mask[lit])
     disc, cup = mask_to_polygons(labelled.mask, recipe.polygon_step, recipe.polygon_pixels)
     if not disc:
         raise FundusError(f"The disc in the mask of {labelled.file} lies in the picture's black border.")
-    cup = None if recipe.disc_only else cup
+    if cup and labelled.mask_doubt is not None:
+        cup = _stretched(cup, disc, recipe.model_labelled_stretch)
     frame = frame_of(labelled.pixels)
     window = roi.window(recipe.window, frame, disc.box, 1)
     if recipe.window == "fixed" and disc.box.overhang(window) > 0:
@@ -92,7 +104,14 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     size = round(frame.width * scale), round(frame.height * scale)
     pixels = np.asarray(cv2.resize(labelled.pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
     shrink = frame_of(pixels).from_grid(int(frame.width), int(frame.height))
-    return Sample(source, pixels, disc.mapped(shrink), cup and cup.mapped(shrink), _left_eye(labelled, disc))
+    about = _left_eye(labelled, disc), labelled.glaucoma, labelled.mask_doubt
+    return Sample(source, pixels, disc.mapped(shrink), cup and cup.mapped(shrink), *about)
+
+
+def _stretched(cup: Outline, disc: Outline, stretch: float) -> Outline:
+    read = vcdr(disc, cup)
+    scale = max((MIDDLE_VCDR + stretch * (read - MIDDLE_VCDR)) / read, LEAST_CUP_SCALE)
+    return Outline(cup.centre + (cup.points - cup.centre) * scale).inside(disc)
 
 
 def _left_eye(labelled: Labelled, disc: Outline) -> bool | None:

@@ -14,6 +14,7 @@ from huggingface_hub import snapshot_download
 
 from fundus_demo.core.errors import FundusError, ImageError
 from fundus_demo.core.geometry import Pixels
+from fundus_demo.core.masks import OUTSIDE
 from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.files import labels
 from fundus_demo.files.images import read_image
@@ -31,7 +32,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Labelled:
-    """A photograph and its mask. A mask with no cup means that the cup is unlabelled, not absent."""
+    """A photograph and its mask. What the mask lacks, the cup or the disc too, is unlabelled, not absent."""
 
     id: str
     file: str
@@ -39,6 +40,9 @@ class Labelled:
     mask: Pixels
     eye: str | None
     glaucoma: bool | None
+    mask_doubt: float | None = None
+    same_eye: str | None = None
+    good: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -58,16 +62,28 @@ class Split:
         row = self.rows[number]
         pixels, file = _decode(row["image"], f"row {number} of {self}")
         masks = []
-        for cell in filter(None, row.get("masks") or [row["mask"]]):
+        for cell in filter(None, row["masks"] if "masks" in row else [row["mask"]]):
             colour, name = _decode(cell, f"of {file}")
             if colour.shape != pixels.shape:
                 raise FundusError(f"The mask {name} is {_size(colour)}, but {file} is {_size(pixels)}.")
             masks.append((labels.grey_mask(colour, name), name))
-        if not masks:
+        if masks:
+            mask = labels.in_refuge_values(*masks[0]) if len(masks) == 1 else labels.majority_vote(masks)
+        elif "masks" in row:
+            mask = np.full(pixels.shape[:2], OUTSIDE, np.uint8)
+        else:
             raise FundusError(f"{file} has no mask.")
-        mask = labels.in_refuge_values(*masks[0]) if len(masks) == 1 else labels.majority_vote(masks)
         glaucoma = {0: False, 1: True}.get(row.get("glaucoma"))
-        return Labelled(str(row.get("id") or Path(file).stem), file, pixels, mask, row.get("eye"), glaucoma)
+        more = row.get("mask_doubt"), row.get("same_eye"), row.get("good")
+        return Labelled(str(row.get("id") or Path(file).stem), file, pixels, mask, row.get("eye"), glaucoma, *more)
+
+    @property
+    def has_masks(self) -> bool:
+        return "masks" not in self.rows.column_names or any(self.rows["masks"])
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return "mask_doubt" in self.rows.column_names and any(one is not None for one in self.rows["mask_doubt"])
 
     def __iter__(self) -> Iterator[Labelled]:
         return self.map(lambda labelled: labelled)
@@ -130,10 +146,11 @@ def load_splits(source: str) -> dict[str, Split]:
 def _from_layout(source: str, layout: Layout) -> dict[str, Split]:
     text, flag = datasets.Value("string"), datasets.Value("bool")
     features = datasets.Features(id=text, image=PICTURE, masks=datasets.List(PICTURE), eye=text, glaucoma=flag)
+    features.update(mask_doubt=datasets.Value("float64"), same_eye=text, good=flag)
     splits = {}
-    for name in SPLIT_FOLDERS:
+    for name in dict.fromkeys([*SPLIT_FOLDERS, *(str(entry.split) for entry in layout.entries)]):
         rows = [
-            {"id": e.id, "image": str(e.image), "masks": list(map(str, e.masks)), "eye": e.eye, "glaucoma": e.glaucoma}
+            {key: getattr(e, key) for key in features} | {"image": str(e.image), "masks": list(map(str, e.masks))}
             for e in layout.entries
             if e.split == name
         ]

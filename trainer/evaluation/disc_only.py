@@ -1,9 +1,14 @@
 """The second paper's pipeline, for scoring: crop the black border, locate the disc, and outline it with a U-Net."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from fundus_demo import Analysis, Segmentation
 from fundus_demo.core.geometry import Box, Pixels, box_of, frame_of
+from fundus_demo.core.masks import RIM
 from fundus_demo.models import roi
 from fundus_demo.models.locator import locate
 from fundus_demo.models.segmenter import segment
@@ -12,6 +17,9 @@ from fundus_demo.release.config import GRAPHS
 from fundus_demo.trust.quality import NO_DISC
 from trainer.recipes import Recipe
 
+if TYPE_CHECKING:
+    from trainer.data.sources import Labelled
+
 RECIPE_FILE = "disc-only.json"
 BLACK_BELOW = 20
 
@@ -19,6 +27,13 @@ BLACK_BELOW = 20
 def without_black_border(pixels: Pixels) -> Box:
     lit = box_of(pixels.max(axis=2) >= BLACK_BELOW)
     return lit if lit.area else frame_of(pixels)
+
+
+def as_the_paper_sees(labelled: "Labelled") -> "Labelled":
+    """Without the black border, and without the cup."""
+    left, top, right, bottom = map(int, without_black_border(labelled.pixels))
+    lit = np.s_[top:bottom, left:right]
+    return replace(labelled, pixels=labelled.pixels[lit], mask=labelled.mask[lit].clip(min=RIM))
 
 
 class DiscOnlyAnalyzer:

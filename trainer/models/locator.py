@@ -6,7 +6,7 @@ from torch.nn import functional
 from torchvision.ops import box_convert, box_iou, sigmoid_focal_loss
 
 from trainer.augment.loaders import Tensors
-from trainer.models.losses import focal_eiou, masked_mean
+from trainer.models.losses import focal_eiou, masked_mean, yes_or_no_loss
 from trainer.models.network import MobileNetV2, Network, convolution
 from trainer.recipes import Recipe
 
@@ -15,6 +15,8 @@ WIDTH = 64
 DEFAULT_SIDES = {8: (0.065, 0.11), 16: (0.17, 0.27), 32: (0.45, 0.75)}
 # Each default box predicts a score, four offsets, and which eye this is.
 FIELDS = (1, 4, 1)
+# From a layer of their own, so that a checkpoint without it still loads.
+TURNS = ("sideways", "upside_down")
 MATCHES_PER_DISC = 7
 BACKGROUND_BELOW_IOU = 0.4
 
@@ -36,7 +38,7 @@ def _separable(kernel: int) -> nn.Sequential:
 
 
 class Locator(Network):
-    outputs = ("confidence", "boxes_xyxy", "left_eye")
+    outputs = ("confidence", "boxes_xyxy", "left_eye", *TURNS)
     defaults: Tensor
 
     def __init__(self, recipe: Recipe) -> None:
@@ -47,11 +49,18 @@ class Locator(Network):
             nn.Sequential(_separable(3), _separable(3), nn.Conv2d(WIDTH, len(sides) * sum(FIELDS), 1))
             for sides in DEFAULT_SIDES.values()
         )
+        self.turns = nn.Sequential(
+            convolution(MobileNetV2.channels[-1], 2 * WIDTH, 1), nn.AdaptiveAvgPool2d(1), nn.Conv2d(2 * WIDTH, 2, 1)
+        )
         self.register_buffer("defaults", default_boxes_cxcywh(recipe.locator.size), persistent=False)
 
-    def predict(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For each default box: the logit of a disc, its box in shares of the picture, and the logit of a left eye."""
-        levels = [lateral(level) for lateral, level in zip(self.laterals, self.encoder(pixels)[2:], strict=True)]
+    def predict(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """For each default box: the logit of a disc, its box in shares of the picture, and the logit of a left eye.
+
+        Last, for the whole picture, a logit for each of TURNS.
+        """
+        features = self.encoder(pixels)[2:]
+        levels = [lateral(level) for lateral, level in zip(self.laterals, features, strict=True)]
         for finer in (1, 0):
             levels[finer] = levels[finer] + functional.interpolate(levels[finer + 1], scale_factor=2.0)
         maps = [head(level).permute(0, 2, 3, 1) for head, level in zip(self.heads, levels, strict=True)]
@@ -60,14 +69,15 @@ class Locator(Network):
         centre = self.defaults[:, :2] + 0.2 * offsets[..., :2] * self.defaults[:, 2:]
         half = self.defaults[:, 2:] * (0.2 * offsets[..., 2:]).exp() / 2
         # Nearly every default box is background, so scores start low.
-        return score[..., 0] - 4, torch.cat([centre - half, centre + half], dim=-1), eye[..., 0]
+        turns = self.turns(features[-1]).flatten(1).float()
+        return score[..., 0] - 4, torch.cat([centre - half, centre + half], dim=-1), eye[..., 0], turns
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        score, boxes, eye = self.predict(pixels)
-        return score.sigmoid(), boxes, eye.sigmoid()
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        score, boxes, eye, turns = self.predict(pixels)
+        return score.sigmoid(), boxes, eye.sigmoid(), *turns.sigmoid().unbind(1)
 
     def loss(self, batch: Tensors) -> Tensor:
-        score, boxes, eye = self.predict(batch["pixels"])
+        score, boxes, eye, turns = self.predict(batch["pixels"])
         disc = batch["boxes_xyxy"][:, 0]
         overlap = box_iou(disc, box_convert(self.defaults, "cxcywh", "xyxy"))
         # Default boxes that lie inside the disc, or around it, tie on overlap: prefer the central ones.
@@ -77,12 +87,13 @@ class Locator(Network):
         counted = matched | (overlap < BACKGROUND_BELOW_IOU)
         score_loss = (sigmoid_focal_loss(score, matched.float(), alpha=-1) * counted).sum() / matched.sum().clamp(min=1)
         box_loss = masked_mean(focal_eiou(boxes, disc[:, None], gamma=0), matched)
-        left_eye = batch["left_eye"][:, None].expand_as(eye)
-        eye_loss = functional.binary_cross_entropy_with_logits(eye, left_eye.nan_to_num(), reduction="none")
-        return score_loss + 2 * box_loss + 0.2 * masked_mean(eye_loss, matched & ~left_eye.isnan())
+        eye_loss = yes_or_no_loss(eye, batch["left_eye"][:, None].expand_as(eye), matched)
+        turn_loss = yes_or_no_loss(turns, torch.stack([batch[name] for name in TURNS], 1))
+        return score_loss + 2 * box_loss + 0.2 * eye_loss + 0.6 * turn_loss
 
     def scores(self, batch: Tensors) -> dict[str, Tensor]:
-        confidence, boxes, _ = self(batch["pixels"])
+        confidence, boxes, _, *turns = self(batch["pixels"])
         best = boxes[torch.arange(len(boxes)), confidence.argmax(1)]
         iou = box_iou(best, batch["boxes_xyxy"][:, 0]).diagonal()
-        return {"box_iou": iou, "found": (iou >= 0.5).float()}
+        upright = {f"not_{name}": (chance < 0.5).float() for name, chance in zip(TURNS, turns, strict=True)}
+        return {"box_iou": iou, "found": (iou >= 0.5).float(), **upright}

@@ -40,3 +40,9 @@ def outline_loss(logits: Tensor, regions: Tensor, counted: Tensor) -> Tensor:
 
 def masked_mean(values: Tensor, counted: Tensor) -> Tensor:
     return (values * counted).sum() / counted.sum().clamp(min=1)
+
+
+def yes_or_no_loss(logits: Tensor, labels: Tensor, counted: Tensor | bool = True) -> Tensor:
+    """Cross-entropy, where the label is not NaN."""
+    each = functional.binary_cross_entropy_with_logits(logits.float(), labels.nan_to_num(), reduction="none")
+    return masked_mean(each, ~labels.isnan() & counted)

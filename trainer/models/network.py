@@ -15,6 +15,7 @@ class Network(nn.Module):
     """Takes standardised uint8 pixels as (batch, height, width, 3), and gives what its ONNX file gives."""
 
     outputs: ClassVar[tuple[str, ...]]
+    encoder: "MobileNetV2"
 
     def loss(self, batch: Tensors) -> Tensor:
         raise NotImplementedError
@@ -80,6 +81,10 @@ class MobileNetV2(nn.Module):
         for layer in self.body.modules():
             if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride != (1, 1):
                 layer.__class__ = SingleOnCpuConv2d
+
+    def freeze(self, blocks: int) -> None:
+        if blocks:
+            nn.ModuleList([self.body.conv_stem, self.body.bn1, *self.body.blocks[:blocks]]).requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return self.body((unit_range(pixels) - 0.5) * 6)

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.augment.loaders import Tensors
+from trainer.models import losses
 from trainer.models.network import MobileNetV2, SegmentationNetwork, convolution, unit_range
 from trainer.recipes import Recipe
 
@@ -23,12 +25,23 @@ class UNet(SegmentationNetwork):
             for below, skip, width in zip((deepest, *DECODER_WIDTHS), skips, DECODER_WIDTHS, strict=False)
         )
         self.head = nn.Conv2d(DECODER_WIDTHS[-1], 2, 1)
+        self.glaucoma, self.glaucoma_loss = nn.Linear(deepest, 1), recipe.glaucoma_loss
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        features, *skips = reversed(self.encoder(pixels))
+        return (self._decode(self.encoder(pixels)),)
+
+    def loss(self, batch: Tensors) -> Tensor:
+        levels = self.encoder(batch["pixels"])
+        side = losses.yes_or_no_loss(self.glaucoma(levels[-1].mean((2, 3)))[:, 0], batch["glaucoma"])
+        return (
+            losses.outline_loss(self._decode(levels), batch["regions"], batch["labelled"]) + self.glaucoma_loss * side
+        )
+
+    def _decode(self, levels: list[Tensor]) -> Tensor:
+        features, *skips = reversed(levels)
         for stage, skip in zip(self.decoder, skips, strict=True):
             features = stage(torch.cat([functional.interpolate(features, scale_factor=2.0), skip], dim=1))
-        return (self.head(features),)
+        return self.head(features)
 
 
 class WideUNet(SegmentationNetwork):

@@ -27,7 +27,7 @@ class FocalEIoULoss(BboxLoss):
 
 
 def build_criterion(model: nn.Module, recipe: Recipe) -> v8DetectionLoss:
-    criterion = v8SegmentationLoss(model) if recipe.views == "papers" else DiscCupCriterion(model)
+    criterion = v8SegmentationLoss(model) if recipe.mask_loss == "stock" else DiscCupCriterion(model)
     if recipe.box_loss == "focal-eiou":
         criterion.bbox_loss = FocalEIoULoss(criterion.reg_max, recipe.focal_eiou_gamma).to(criterion.device)
     return criterion

@@ -1,20 +1,16 @@
-"""The three models behind one interface: train one into a checkpoint, and open a checkpoint."""
+"""The three models behind one interface, which trains one into a checkpoint."""
 
 import shutil
 from pathlib import Path
 
 import torch
 
-from fundus_demo.core.errors import FundusError
 from fundus_demo.release.config import ModelName
 from trainer.augment import views
-from trainer.models import yolo
-from trainer.models.locator import Locator
-from trainer.models.network import Network
-from trainer.models.unet import UNet, WideUNet
-from trainer.recipes import Recipe
 from trainer.training import fitting
+from trainer.training.checkpoints import build_network, open_network, save_weights, save_yolo
 from trainer.training.run import Run
+from trainer.training.yolo_trainer import fit_yolo
 
 _VIEWS = {
     ("locator", "cameras"): (views.random_frame, views.plain_frame),
@@ -24,20 +20,6 @@ _VIEWS = {
 }
 
 
-def _build(name: ModelName, recipe: Recipe) -> Network:
-    return Locator(recipe) if name == "locator" else {"light": UNet, "wide": WideUNet}[recipe.unet_decoder](recipe)
-
-
-def open_network(name: ModelName, checkpoint: Path, recipe: Recipe) -> Network:
-    if name == "yolo":
-        return yolo.YoloNetwork(yolo.load_yolo(checkpoint), recipe)
-    without_download = recipe.model_copy(update={"encoder_weights": ""})
-    try:
-        return fitting.load_weights(_build(name, without_download), checkpoint)
-    except RuntimeError as error:
-        raise FundusError(f"{checkpoint.name} has other layers than this recipe's {name}.") from error
-
-
 def train_network(name: ModelName, run: Run, checkpoint: Path) -> None:
     run.folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(run.recipe.seed)
@@ -45,8 +27,8 @@ def train_network(name: ModelName, run: Run, checkpoint: Path) -> None:
     if run.init and not schedule.epochs:
         shutil.copyfile(run.init, checkpoint)
     elif name == "yolo":
-        yolo.save_yolo(yolo.fit_yolo(run), schedule.size, checkpoint)
+        save_yolo(fit_yolo(run), schedule.size, checkpoint)
     else:
         random_view, plain_view = _VIEWS[name, run.recipe.views]
-        network = open_network(name, run.init, run.recipe) if run.init else _build(name, run.recipe)
-        fitting.save_weights(fitting.fit(network, run, schedule, random_view, plain_view), checkpoint)
+        network = open_network(name, run.init, run.recipe) if run.init else build_network(name, run.recipe)
+        save_weights(fitting.fit(network, run, schedule, random_view, plain_view), checkpoint)

@@ -2,10 +2,8 @@
 
 import math
 import time
-from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save
 from timm.optim import param_groups_weight_decay
 from timm.utils import ModelEmaV3
 from tqdm import tqdm
@@ -17,21 +15,12 @@ from trainer.recipes import WARM_UP_SHARE, Schedule
 from trainer.training.run import Run
 
 
-def save_weights(network: Network, path: Path) -> None:
-    weights = network.state_dict().items()
-    path.write_bytes(save({name: (w.half() if w.is_floating_point() else w).cpu().contiguous() for name, w in weights}))
-
-
-def load_weights(network: Network, path: Path) -> Network:
-    network.load_state_dict(load_file(path))
-    return network
-
-
 def fit(
     network: Network, run: Run, schedule: Schedule, random_view: loaders.RandomView, plain_view: loaders.PlainView
 ) -> Network:
     """Train to the end of the schedule, from the run's last checkpoint if it has one. Gives the averaged weights."""
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.encoder.freeze(schedule.frozen_blocks)
     steps = schedule.epochs * schedule.steps_per_epoch
     groups = param_groups_weight_decay(network, schedule.weight_decay)
     optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=True)

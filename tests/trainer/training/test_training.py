@@ -20,7 +20,7 @@ from trainer import push, train
 from trainer.augment.loaders import RandomViews
 from trainer.models import losses
 from trainer.recipes import RECIPES, Recipe
-from trainer.training.catalogue import open_network
+from trainer.training.checkpoints import open_network
 
 VIEWS_PER_EPOCH = RECIPES["smoke"].yolo.steps_per_epoch * RECIPES["smoke"].yolo.batch
 
