@@ -100,6 +100,9 @@ def random_frame(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> L
     else:
         disc, frame = sample.disc.box, frame_of(sample.pixels)
         aspect = _log_uniform(0.7, 1.9, rng) if rng.random() < 0.7 else 1
+        sideways = rng.random() < 0.15
+        # Either way, some pictures are tall and some wide, so that the shape does not give the answer away.
+        aspect **= -1 if rng.random() < (0.7 if sideways else 0.2) else 1
         if rng.random() < 0.6:
             borders = _log_uniform(0.85, 1.9 if rng.random() < 0.5 else 1.15, rng)
             height = min(frame.height * borders, disc.height / SMALLEST_DISC)
@@ -118,7 +121,7 @@ def random_frame(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> L
         offset = np.clip(centre - disc.centre, -slack, slack) / extent * size
         placement[:, 2] += placement[:, :2] @ (offset * np.sign(np.diag(placement)))
         view = replace(_look(sample, placement, size), sideways=False, upside_down=bool(placement[1, 1] < 0))
-        if rng.random() < 0.15:
+        if sideways:
             view = _on_its_side(view)
     pixels = another_camera(_with_look_alikes(view, rng), rng, coarsest=0.6)
     if rng.random() < 0.15:
