@@ -6,19 +6,26 @@ import os
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 from fundus_demo.core.errors import FundusError, ImageError, ReleaseError
+from fundus_demo.core.version import __version__
 from fundus_demo.measures.segmentation import Segmentation
-from fundus_demo.pipeline.analysis import COLUMNS, TEXT_COLUMNS, Analysis
+from fundus_demo.measures.values import Measures
+from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.pipeline.columns import COLUMNS, TEXT_COLUMNS
 from fundus_demo.release.sources import download_weights
+from fundus_demo.trust.flags import Flag
 
 __all__ = [
     "COLUMNS",
     "TEXT_COLUMNS",
     "Analysis",
     "Analyzer",
+    "Flag",
     "FundusError",
     "ImageError",
+    "Measures",
     "ReleaseError",
     "Segmentation",
+    "__version__",
     "download_weights",
 ]

@@ -60,7 +60,7 @@ def root():
 def data():
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        skip_outside_ci("needs the labelled photographs in ../shared/data")
+        pytest.skip("needs the labelled photographs in ../shared/data")
     return folder
 
 

@@ -50,7 +50,7 @@ def stages(analyzer: Analyzer, photographs: list[Path]) -> dict[str, float]:
     size = analyzer.unet.size
     times = {
         "Decode": median_milliseconds(read_image, photographs),
-        "Locate": median_milliseconds(lambda pixels: find_discs(analyzer.locator, pixels), pictures),
+        "Locate": median_milliseconds(lambda pixels: find_discs(analyzer.locator, pixels, 0.5), pictures),
         "Crop": median_milliseconds(lambda view: roi.View(view.pixels, view.box).seen(size), views),
         "YOLOv8, and tracing": median_milliseconds(lambda view: segment(analyzer.yolo, view), views),
         "U-Net, and tracing": median_milliseconds(lambda view: segment(analyzer.unet, view), views),

@@ -12,15 +12,16 @@ import torch
 
 from fundus_demo import Analyzer
 from fundus_demo.core.errors import FundusError
-from fundus_demo.release.config import CHECKPOINTS, GRAPHS, Config, ModelName, Release, checksum
+from fundus_demo.release.config import MODELS, USUAL_FILES, Config, ModelName, Release, checksum
 from fundus_demo.release.sources import open_release
 from trainer.data.samples import Samples, load_samples
 from trainer.data.sources import Split, load_sources
 from trainer.evaluation.disc_only import RECIPE_FILE, as_the_paper_sees
 from trainer.evaluation.metrics import held_out, score_each, summarise
+from trainer.evaluation.tables import score_tables
 from trainer.recipes import Recipe
 from trainer.release.calibrate import MIN_CASES, calibrate, collect_cases, familiar_from
-from trainer.release.card import score_tables, trained_on
+from trainer.release.card import trained_on
 from trainer.release.export import export_onnx
 from trainer.release.eyes import fit_eye_weights
 from trainer.release.recording import record_scores
@@ -53,7 +54,7 @@ def train(
     if workers is None:
         workers = min(8, os.cpu_count() or 1) if chosen.type == "cuda" else 0
     starts, earlier = _starting_point(init)
-    models = [name for name in CHECKPOINTS if not (recipe.disc_only and name == "yolo")]
+    models = [name for name in MODELS if not (recipe.disc_only and name == "yolo")]
     if only and only not in models:
         raise FundusError(f"This recipe has no {only}.")
     if kept := [name for name in models if not recipe.schedules[name].epochs and name not in starts]:
@@ -67,10 +68,10 @@ def train(
     record["credits"] = list(dict.fromkeys([*credits, *(earlier.training.get("credits", []) if earlier else [])]))
 
     for name in [only] if only else models:
-        if not (out / CHECKPOINTS[name]).exists():
-            finished = work / CHECKPOINTS[name]
+        if not (out / USUAL_FILES[name].checkpoint).exists():
+            finished = work / USUAL_FILES[name].checkpoint
             train_network(name, Run(samples, recipe, work / name, starts.get(name), chosen, workers), finished)
-            finished.replace(out / CHECKPOINTS[name])
+            finished.replace(out / USUAL_FILES[name].checkpoint)
     if recipe.disc_only and not only:
         _export(out, recipe, models)
         (out / RECIPE_FILE).write_text(recipe.model_dump_json(indent=2), encoding="utf-8")
@@ -98,13 +99,12 @@ def _calibrate_and_score(release: Release, samples: Samples, splits: list[Split]
 
 def export_release(out: Path, recipe: Recipe, record: dict[str, Any]) -> Release:
     """Add an ONNX file for each checkpoint in `out`."""
-    _export(out, recipe, list(CHECKPOINTS))
+    _export(out, recipe, list(MODELS))
     config = Config(
-        format_version=1 if recipe.window == "detector" else 2,
-        input_sizes={name: recipe.schedules[name].size for name in CHECKPOINTS},
+        input_sizes={name: recipe.schedules[name].size for name in MODELS},
         roi_diameters=recipe.roi_diameters,
         window=recipe.window,
-        sha256={file: checksum((out / file).read_bytes()) for file in (*GRAPHS.values(), *CHECKPOINTS.values())},
+        sha256={file: checksum((out / file).read_bytes()) for files in USUAL_FILES.values() for _, file in files},
         training=record,
     )
     return Release(out, config)
@@ -112,8 +112,8 @@ def export_release(out: Path, recipe: Recipe, record: dict[str, Any]) -> Release
 
 def _export(out: Path, recipe: Recipe, models: list[ModelName]) -> None:
     for name in models:
-        network = open_network(name, out / CHECKPOINTS[name], recipe)
-        export_onnx(network, recipe.schedules[name].size, out / GRAPHS[name])
+        network = open_network(name, out / USUAL_FILES[name].checkpoint, recipe)
+        export_onnx(network, recipe.schedules[name].size, out / USUAL_FILES[name].graph)
 
 
 def _choose_device(name: str | None) -> torch.device:
@@ -132,7 +132,7 @@ def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], Config | N
         # Ultralytics fetches its own checkpoints, such as yolov8n-seg.pt, by name.
         return {"yolo": Path(load_yolo(Path(init)).pt_path)}, None
     release = open_release(init, checkpoints=True).verify(checkpoints=True)
-    return {name: release.folder / file for name, file in CHECKPOINTS.items()}, release.config
+    return {name: release.folder / files.checkpoint for name, files in release.config.files.items()}, release.config
 
 
 def _record(samples: Samples, recipe: Recipe, starts: dict[ModelName, Path]) -> dict[str, Any]:

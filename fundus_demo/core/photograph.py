@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.geometry import Pixels
@@ -11,6 +11,13 @@ Eye = Literal["left", "right", "unknown"]
 
 MAX_MEGAPIXELS = 100
 TOO_MANY_PIXELS = f"it has more than {MAX_MEGAPIXELS} megapixels"
+
+
+class Stated(NamedTuple):
+    """What a person, or a file's tags, say about a photograph."""
+
+    eye: Eye = "unknown"
+    mm_per_px: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,14 +26,16 @@ def vertical_diameter(outline: Outline) -> Diameter:
     return Diameter(float(lengths[longest]), float(columns[longest]), float(ends.min()), float(ends.max()))
 
 
-def sizes(outline: Outline) -> dict[str, float]:
-    """The vertical diameter, the horizontal one, and the area."""
-    diameter, width = (vertical_diameter(turned).length for turned in (outline, outline.transposed()))
-    return {"diameter": diameter, "width": width, "area": outline.area}
+def horizontal_diameter(outline: Outline) -> float:
+    return vertical_diameter(outline.transposed()).length
+
+
+def ratio(cup: float, disc: float) -> float:
+    return min(cup / disc, 1.0)
 
 
 def vcdr(disc: Outline, cup: Outline) -> float:
-    return min(vertical_diameter(cup).length / vertical_diameter(disc).length, 1.0)
+    return ratio(vertical_diameter(cup).length, vertical_diameter(disc).length)
 
 
 def pixel_vcdr(disc: Region, cup: Region) -> float | None:

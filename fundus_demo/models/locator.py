@@ -11,7 +11,6 @@ from fundus_demo.core.photograph import Eye
 from fundus_demo.models.roi import View, inside_borders
 from fundus_demo.models.session import Session
 
-MIN_CONFIDENCE = 0.55
 # Default boxes less confident than this share of the best one have no vote.
 MIN_VOTE = 0.6
 MIN_EYE_CONFIDENCE = 0.95
@@ -26,14 +25,14 @@ class Detection:
     eye: Eye
 
 
-def find_discs(session: Session, pixels: Pixels) -> list[Detection]:
+def find_discs(session: Session, pixels: Pixels, min_confidence: float) -> list[Detection]:
     """The likeliest discs of a picture, the most confident first."""
     frame = inside_borders(pixels)
     # Squeezing a long picture to a square hides discs, so each half gets a look too: it may be two photographs.
     halves = frame.halves() if frame.longer_side**2 > LONG_ASPECT * frame.area else ()
     discs: list[Detection] = []
     for part in (frame, *halves):
-        for found in islice(locate(session, pixels, part), MAX_CANDIDATES):
+        for found in islice(locate(session, pixels, part, min_confidence), MAX_CANDIDATES):
             same = next((disc for disc in discs if disc.box.overlap(found.box)), None)
             if not same:
                 discs.append(found)
@@ -42,7 +41,7 @@ def find_discs(session: Session, pixels: Pixels) -> list[Detection]:
     return sorted(discs, key=lambda disc: -disc.confidence)[:MAX_CANDIDATES]
 
 
-def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float = MIN_CONFIDENCE) -> Iterator[Detection]:
+def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float) -> Iterator[Detection]:
     """Every disc in that part of the picture, the most confident first."""
     seen, mirrored = View(pixels, frame).seen(session.size)
     found = session.run(seen)

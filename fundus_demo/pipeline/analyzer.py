@@ -7,7 +7,7 @@ import numpy as np
 
 from fundus_demo.core.geometry import Box, Pixels, frame_of
 from fundus_demo.core.parallel import usable_cores
-from fundus_demo.core.photograph import Eye, is_positive
+from fundus_demo.core.photograph import Eye, Stated, is_positive
 from fundus_demo.files.images import ImageSource, read_photograph
 from fundus_demo.measures.segmentation import Segmentation, combine
 from fundus_demo.models import roi
@@ -16,12 +16,13 @@ from fundus_demo.models.roi import RoiMode
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.release.config import GRAPHS, Release
+from fundus_demo.release.config import MODELS, Release
 from fundus_demo.release.sources import ModelSource, open_release
-from fundus_demo.trust import quality
 from fundus_demo.trust.appearance import Appearance
+from fundus_demo.trust.flags import Flag
 from fundus_demo.trust.interval import Evidence
 from fundus_demo.trust.laterality import eye_of_disc
+from fundus_demo.trust.quality import Judge
 
 # The models are small, and gain nothing from more threads than this.
 MAX_THREADS = 4
@@ -39,9 +40,9 @@ class Analyzer:
         np.empty(31 * 2**20, np.uint8)
         self.release, self.threads = release, threads or min(usable_cores(), MAX_THREADS)
         self.roi = roi if release.config.window == "detector" else release.config.window
-        self.locator, self.yolo, self.unet = (
-            Session(release.read(GRAPHS[name]), release.config.input_sizes[name], self.threads)
-            for name in ("locator", "yolo", "unet")
+        self.locator, self.unet, self.yolo = (
+            Session(release.read(release.config.files[name].graph), release.config.input_sizes[name], self.threads)
+            for name in MODELS
         )
 
     @classmethod
@@ -71,41 +72,41 @@ class Analyzer:
         if mm_per_px is not None and not is_positive(mm_per_px):
             raise ValueError(f"mm_per_px is {mm_per_px!r}; expected a positive number such as 0.006")
         photograph = read_photograph(image)
-        analysis = self._analyze(photograph.pixels)
-        known = (each for each in (eye, photograph.eye) if each != "unknown")
-        return replace(analysis, eye=next(known, analysis.eye), mm_per_px=mm_per_px or photograph.mm_per_px)
+        in_file = Stated(photograph.eye, photograph.mm_per_px)
+        return replace(self._analyze(photograph.pixels), in_file=in_file).told(eye, mm_per_px)
 
     def _analyze(self, pixels: Pixels) -> Analysis:
+        limits = self.release.config.thresholds
         # The locator runs in every mode: only it has learnt what is not a disc.
-        candidates = find_discs(self.locator, pixels)
+        candidates = find_discs(self.locator, pixels, limits.min_locator_confidence)
         if not candidates:
-            return Analysis.declined(quality.NO_DISC, pixels)
+            return Analysis.declined(Flag("no_disc"), pixels)
         best, *others = candidates
         # A lesion or a reflection can fool the locator, so a second disc has to be measurable to count.
         rival = next((other for other in others if self._measure(pixels, other, "detector").vcdr is not None), None)
-        if rival and rival.confidence >= quality.SECOND_DISC_SHARE * best.confidence:
-            return Analysis.declined(quality.SEVERAL_DISCS, pixels, best)
+        if rival and rival.confidence >= limits.second_disc_share * best.confidence:
+            return Analysis.declined(Flag("several_discs"), pixels, best)
         analysis = self._measure(pixels, best, self.roi)
         if rival and analysis.status != "declined":
-            reason = " ".join(filter(None, (analysis.reason, quality.LOOK_ALIKE)))
-            return replace(analysis, status="review", reason=reason)
+            return replace(analysis, model_flags=(*analysis.model_flags, Flag("look_alike")))
         return analysis
 
     def _measure(self, pixels: Pixels, disc: Detection, mode: RoiMode) -> Analysis:
-        config = self.release.config
+        config, limits = self.release.config, self.release.config.thresholds
         window = roi.window(mode, frame_of(pixels), disc.box, config.roi_diameters)
-        if disc.box.longer_side < quality.MIN_DISC_PIXELS:
-            return Analysis.declined(quality.TOO_SMALL, pixels, disc)
+        if disc.box.longer_side < limits.min_disc_pixels:
+            return Analysis.declined(Flag("disc_too_small", limits.min_disc_pixels), pixels, disc)
         if mode == "fixed" and window.overlap(disc.box) < disc.box.area / 2:
-            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
+            return Analysis.declined(Flag("outside_fixed_window"), pixels, disc)
 
         recrops = MAX_RECROPS if config.window == "detector" else 0
         combined, yolo, unet, looked_at = self._outline(pixels, Box.square(window.centre, window.longer_side), recrops)
         if mode == "fixed" and combined.disc and combined.disc.box.overhang(window) > 0:
-            return Analysis.declined(quality.OUTSIDE_FIXED_WINDOW, pixels, disc)
+            return Analysis.declined(Flag("outside_fixed_window"), pixels, disc)
         looks = Appearance.of(pixels, (combined.disc or disc).box)
-        if reason := quality.why_not_measure(pixels, combined, yolo, unet, disc, looks):
-            return Analysis.declined(reason, pixels, disc)
+        judge = Judge(limits, yolo, unet, disc, looks)
+        if flag := judge.why_not_measure(pixels, combined):
+            return Analysis.declined(flag, pixels, disc)
         assert combined.disc and combined.vcdr is not None
         eye = disc.eye
         # The locator goes by the retina around the disc, which a tight crop lacks.
@@ -113,11 +114,8 @@ class Analyzer:
             eye = eye_of_disc(pixels, combined.disc.box, config.eye_weights)
         evidence = Evidence.of(combined.vcdr, yolo, unet, looks)
         interval = config.calibration.interval(evidence) if config.calibration else None
-        doubt = quality.why_review(yolo, unet, disc, looks, interval)
         shown = looked_at if mode == "detector" else window
-        return Analysis(
-            "review" if doubt else "ok", doubt, combined, yolo, unet, disc, shown, eye, None, interval, evidence
-        )
+        return Analysis(combined, yolo, unet, judge.why_review(interval), disc, shown, eye, interval, evidence)
 
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
         """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from fundus_demo.measures.rim import HOURS, sector_hours
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.present.wording import MARKED_THRESHOLDS
 
 ACCENT, PALE = "#2f7ed8", "#9cc3ee"
@@ -26,7 +27,7 @@ def scale(analysis: Analysis, ink: str = "currentColor") -> str:
     for mark in (0, *MARKED_THRESHOLDS, 1):
         parts += [_line(x(mark), 18, x(mark), 40, ink), _text(x(mark), 54, f"{mark:g}", ink)]
     parts.append(f'<circle cx="{x(analysis.vcdr):.1f}" cy="28" r="6" fill="{ACCENT}" stroke="{ink}"/>')
-    parts.append(_text(x(analysis.vcdr), 13, f"{analysis.vcdr:.2f}", ink))
+    parts.append(_text(x(analysis.vcdr), 13, RATIO.shown(analysis.vcdr), ink))
     return _svg(parts, 60, "The reading on a scale from 0 to 1")
 
 

@@ -10,7 +10,8 @@ from fundus_demo.measures.diameters import vertical_diameter
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.models import roi
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.trust.quality import MODEL_TITLES
+from fundus_demo.pipeline.columns import RATIO
+from fundus_demo.release.config import MODEL_TITLES
 
 SIDE = 512
 DISC_COLOUR, CUP_COLOUR, WHITE, BLACK = (0, 255, 140), (20, 70, 255), (255, 255, 255), (0, 0, 0)
@@ -88,7 +89,7 @@ def overlay(pixels: Pixels, analysis: Analysis) -> Pixels:
 
 
 def describe_vcdr(segmentation: Segmentation) -> str:
-    return "no vCDR" if segmentation.vcdr is None else f"vCDR {segmentation.vcdr:.2f}"
+    return "no vCDR" if segmentation.vcdr is None else f"vCDR {RATIO.shown(segmentation.vcdr)}"
 
 
 def _canvas(pixels: Pixels, box: Box) -> Canvas:

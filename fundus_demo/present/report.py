@@ -10,8 +10,7 @@ from fundus_demo.core.geometry import Pixels
 from fundus_demo.files.images import encode_image
 from fundus_demo.present import charts, drawing, wording
 from fundus_demo.present.exhibit import Exhibit
-from fundus_demo.release.config import Release
-from fundus_demo.trust.quality import MODEL_TITLES
+from fundus_demo.release.config import MODEL_TITLES, Release
 
 # In millimetres, on A4.
 MARGIN, COLUMN, GAP = 14, 87, 8

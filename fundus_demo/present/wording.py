@@ -1,11 +1,15 @@
 """What the page and the report both say, as plain text."""
 
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.columns import MM, MM2, PX, PX2, RATIO
 from fundus_demo.present.drawing import describe_vcdr
-from fundus_demo.release.config import Release
+from fundus_demo.release.config import SCREENING_THRESHOLDS, Release
 
 RESEARCH_USE = "A research tool, not a diagnosis"
-MARKED_THRESHOLDS = {0.5: "the risk line of the YOLOv8 paper", 0.7: "the usual line in epidemiology"}
+MARKED_THRESHOLDS = {
+    SCREENING_THRESHOLDS[0]: "a cautious line for screening",
+    SCREENING_THRESHOLDS[-1]: "the usual line in epidemiology",
+}
 MARKED_DIFFERENCE = 0.2
 RIM_PLOT = "Rim width over disc diameter, by clock hour"
 ISNT_NOTE = "ISNT is inferior, superior, nasal, temporal, from widest to narrowest. Many healthy eyes break that order."
@@ -25,7 +29,7 @@ def reading(analysis: Analysis) -> str:
         return f"From corrected outlines, so it has no interval. The models read: {describe_vcdr(analysis.combined)}."
     if not analysis.interval:
         return "The two models combined. This release is not calibrated, so it gives no interval."
-    return "90% interval {:.2f} to {:.2f}, from the two models combined.".format(*analysis.interval)
+    return "90% interval {} to {}, from the two models combined.".format(*map(RATIO.shown, analysis.interval))
 
 
 def thresholds(release: Release) -> list[str]:
@@ -45,22 +49,31 @@ def thresholds(release: Release) -> list[str]:
 
 
 def measures(analysis: Analysis) -> list[tuple[str, str]]:
-    row = analysis.to_dict()
-    unit, style = ("mm", ".2f") if analysis.mm_per_px else ("px", ",.0f")
+    found, scale = analysis.measures, analysis.mm_per_px or 1
+    assert found
+    of_length, of_area = (MM, MM2) if analysis.mm_per_px else (PX, PX2)
 
-    def length(*names: str) -> str:
-        values = [row[f"{name}_{unit}"] for name in names]
-        return "needs the eye" if None in values else f"{' x '.join(format(value, style) for value in values)} {unit}"
+    def length(*pixels: float | None) -> str:
+        shown = [of_length.shown(each * scale) for each in pixels if each is not None]
+        return f"{' x '.join(shown)} {of_length.symbol}" if shown else "needs the eye"
 
-    minutes = round(float(row["thinnest_rim_hour"] or 0) * 6) * 10
+    def area(pixels: float) -> str:
+        return f"{of_area.shown(pixels * scale**2)} {of_area.symbol}"
+
+    minutes = round(found.thinnest_rim_hour * 60)
     return [
-        ("Horizontal CDR", f"{row['hcdr']:.2f}"),
-        ("Area CDR", f"{row['area_cdr']:.2f}"),
-        *((f"{part.title()}, tall x wide", length(f"{part}_diameter", f"{part}_width")) for part in ("disc", "cup")),
-        *((f"{part.title()} area", f"{row[f'{part}_area_{unit}2']:{style}} {unit}²") for part in ("disc", "cup")),
-        *((f"{side.title()} rim", length(f"rim_{side}")) for side in ("inferior", "superior", "nasal", "temporal")),
-        ("In ISNT order", str(row["isnt"] or "needs the eye")),
-        ("Thinnest rim / disc", f"{row['thinnest_rim_ratio']:.2f} at {minutes // 60 or 12}:{minutes % 60:02}"),
+        ("Horizontal CDR", RATIO.shown(found.hcdr)),
+        ("Area CDR", RATIO.shown(found.area_cdr)),
+        ("Disc, tall x wide", length(found.disc_diameter, found.disc_width)),
+        ("Cup, tall x wide", length(found.cup_diameter, found.cup_width)),
+        ("Disc area", area(found.disc_area)),
+        ("Cup area", area(found.cup_area)),
+        ("Inferior rim", length(found.rim_inferior)),
+        ("Superior rim", length(found.rim_superior)),
+        ("Nasal rim", length(found.rim_nasal)),
+        ("Temporal rim", length(found.rim_temporal)),
+        ("In ISNT order", {True: "yes", False: "no", None: "needs the eye"}[found.isnt]),
+        ("Thinnest rim / disc", f"{RATIO.shown(found.thinnest_rim_ratio)} at {minutes // 60 or 12}:{minutes % 60:02}"),
     ]
 
 
@@ -72,7 +85,7 @@ def compare(first: Analysis, second: Analysis) -> tuple[str, list[str]]:
     if first.vcdr is None or second.vcdr is None:
         return "No vCDR difference: that takes two readings", notes
     # Of the figures as shown, so that the mark agrees with what the reader can work out.
-    difference = round(abs(round(first.vcdr, 2) - round(second.vcdr, 2)), 2)
+    difference = round(abs(float(RATIO.shown(first.vcdr)) - float(RATIO.shown(second.vcdr))), 2)
     if difference >= MARKED_DIFFERENCE:
         notes.append(f"The readings differ by {MARKED_DIFFERENCE} or more.")
     return f"vCDR difference {difference:.2f}", notes

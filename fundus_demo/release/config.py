@@ -4,22 +4,41 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.models.roi import RoiMode
 from fundus_demo.trust.interval import Calibration
+from fundus_demo.trust.thresholds import Thresholds
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUNDLED = Path(__file__).parents[1] / "weights"
 
 ModelName = Literal["locator", "unet", "yolo"]
 
 CONFIG, METRICS, CARD = "config.json", "metrics.json", "README.md"
-CHECKPOINTS: dict[ModelName, str] = {"locator": "locator.safetensors", "unet": "unet.safetensors", "yolo": "yolo.pt"}
-GRAPHS = {name: f"{name}.onnx" for name in CHECKPOINTS}
+MODELS: tuple[ModelName, ...] = get_args(ModelName)
+MODEL_TITLES = {"yolo": "YOLOv8", "unet": "U-Net"}
+# The readings at which a release reports sensitivity and specificity.
+SCREENING_THRESHOLDS = (0.5, 0.6, 0.7)
+
+# A bare name, so that a stranger's config cannot point outside its folder.
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+class ModelFiles(BaseModel):
+    graph: FileName
+    checkpoint: FileName
+
+
+# What the trainer writes, and what formats 1 and 2 hold without listing it.
+USUAL_FILES: dict[ModelName, ModelFiles] = {
+    "locator": ModelFiles(graph="locator.onnx", checkpoint="locator.safetensors"),
+    "unet": ModelFiles(graph="unet.onnx", checkpoint="unet.safetensors"),
+    "yolo": ModelFiles(graph="yolo.onnx", checkpoint="yolo.pt"),
+}
 
 
 class Screening(BaseModel):
@@ -32,18 +51,24 @@ class Screening(BaseModel):
 
 
 class Config(BaseModel):
-    # The oldest format that holds the release, so that older programs open all that they can run.
-    format_version: int = 1
-    input_sizes: Annotated[dict[ModelName, PositiveInt], Field(min_length=len(GRAPHS))]
+    format_version: int = FORMAT_VERSION
+    files: Annotated[dict[ModelName, ModelFiles], Field(min_length=len(MODELS))] = USUAL_FILES
+    input_sizes: Annotated[dict[ModelName, PositiveInt], Field(min_length=len(MODELS))]
     roi_diameters: PositiveFloat
-    # Format 2: the only window that the models were trained on, unless that is "detector".
+    # The only window that the models were trained on, unless that is "detector".
     window: RoiMode = "detector"
+    thresholds: Thresholds = Thresholds()
     calibration: Calibration | None = None
     screening: Screening | None = None
     eye_weights: list[float] | None = None
     sha256: dict[str, str]
     # How the release was made. Inference does not read it.
     training: dict[str, Any]
+
+    def files_needed(self, checkpoints: bool = False) -> list[str]:
+        """What follows the config. The card is not among them, because owners edit it on the Hub."""
+        graphs = [files.graph for files in self.files.values()]
+        return [*graphs, *(files.checkpoint for files in self.files.values()), METRICS] if checkpoints else graphs
 
 
 def checksum(data: bytes) -> str:
@@ -82,10 +107,10 @@ class Release:
 
     @property
     def digest(self) -> str:
-        """Of the models and their calibration, wherever they are kept."""
-        models = "".join(self.config.sha256.get(file, "") for file in GRAPHS.values())
-        calibration = self.config.calibration.model_dump_json() if self.config.calibration else ""
-        return checksum((models + calibration).encode())[:12]
+        """Of everything that bears on a reading, wherever the release is kept."""
+        models = "".join(self.config.sha256.get(file, "") for file in self.config.files_needed())
+        settings = self.config.model_dump_json(exclude={"format_version", "screening", "sha256", "training"})
+        return checksum((models + settings).encode())[:12]
 
     @property
     def revision(self) -> str:
@@ -104,11 +129,6 @@ class Release:
         return data
 
     def verify(self, checkpoints: bool = False) -> Self:
-        for name in files_needed(checkpoints):
+        for name in self.config.files_needed(checkpoints):
             self.read(name)
         return self
-
-
-def files_needed(checkpoints: bool) -> list[str]:
-    """What follows the config. The card is not among them, because owners edit it on the Hub."""
-    return [*GRAPHS.values(), *((*CHECKPOINTS.values(), METRICS) if checkpoints else ())]

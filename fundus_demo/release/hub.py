@@ -13,7 +13,7 @@ import httpx2
 from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
 
 from fundus_demo.core.errors import ReleaseError
-from fundus_demo.release.config import CONFIG, Release, files_needed
+from fundus_demo.release.config import CONFIG, Release
 
 # How long the Hub has to answer, with and without a cached copy to start from.
 SECONDS_IF_CACHED, SECONDS_IF_NOT = 4, 20
@@ -27,7 +27,7 @@ def pull(repo_id: str, revision: str, checkpoints: bool) -> Release:
         return cached
     try:
         release = _within(SECONDS_IF_CACHED if cached else SECONDS_IF_NOT, lambda: _fetch_config(repo_id, revision))
-        for name in files_needed(checkpoints):
+        for name in release.config.files_needed(checkpoints):
             _fetch(release, repo_id, name)
     except HUB_ERRORS as error:
         if cached and is_outage(error):

@@ -9,8 +9,8 @@ from fundus_demo.core.photograph import Eye
 from fundus_demo.files.images import encode_image, read_photograph
 from fundus_demo.files.inputs import MASKS, OVERLAYS, InputFile
 from fundus_demo.models.roi import RoiMode
-from fundus_demo.pipeline.analysis import Row
 from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.pipeline.columns import Row
 from fundus_demo.present import drawing
 from fundus_demo.release.config import Release
 

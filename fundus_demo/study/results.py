@@ -19,7 +19,7 @@ from typing import Any
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile
-from fundus_demo.pipeline.analysis import COLUMNS, Row
+from fundus_demo.pipeline.columns import COLUMNS, Row
 from fundus_demo.release.config import Release, checksum
 from fundus_demo.study.job import Options, Outcome
 

@@ -48,9 +48,9 @@ def correction(case: Exhibit, disc: list[float], cup: list[float]) -> Segmentati
         case.close_up.in_photograph(Outline(centre + RAYS * lengths[:, None]))
         for centre, lengths in zip(_centres(case).values(), radii, strict=True)
     )
-    return Segmentation(case.found.combined.height, case.found.combined.width, disc_outline, cup_outline)
+    return Segmentation(case.analysis.combined.height, case.analysis.combined.width, disc_outline, cup_outline)
 
 
 def _centres(case: Exhibit) -> dict[str, Floats]:
     assert case.close_up
-    return {part: case.close_up.place(getattr(case.found.combined, part)).centre for part in HANDLES}
+    return {part: case.close_up.place(getattr(case.analysis.combined, part)).centre for part in HANDLES}

@@ -13,6 +13,7 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import usable_cores
 from fundus_demo.files.inputs import MASKS, RESULTS, SETTINGS, find_photographs
 from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.study.batch import Batch, summary
 from fundus_demo.study.job import Options
@@ -121,7 +122,7 @@ def _rows(folder: Path, order: str) -> list[list[Any]]:
 
 
 def _numbers(*cells: str) -> str:
-    return " to ".join(f"{float(cell):.2f}" for cell in cells if cell)
+    return " to ".join(RATIO.shown(float(cell)) for cell in cells if cell)
 
 
 def _folder(done: Finished | None) -> Path:

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from fundus_demo.core.errors import ImageError
-from fundus_demo.core.photograph import is_positive
+from fundus_demo.core.photograph import Eye, is_positive
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.ui import downloads, editor, text
@@ -77,11 +77,11 @@ class Panel:
         shown |= {self.case: case, self.headline: text.headline(case.analysis)}
         shown[self.photograph] = text.picture(case.overview.pixels, "The photograph and its ROI")
         if case.close_up:
-            told, found = case.analysis, case.found
+            told = case.analysis.from_user
             shown |= self._changing(case) | {self.details: gr.Column(visible=True)}
             shown |= {self.models: text.models(case), self.editor: editor.html(case)}
-            shown[self.eye] = "unknown" if told.eye == found.eye else told.eye
-            shown[self.scale] = "" if told.mm_per_px == found.mm_per_px else str(told.mm_per_px)
+            shown[self.eye] = told.eye
+            shown[self.scale] = str(told.mm_per_px or "")
         return shown
 
     def _changing(self, case: Exhibit) -> Updates:
@@ -94,20 +94,20 @@ class Panel:
             self.measures: text.measures(analysis),
         }
 
-    def _tell(self, case: Exhibit | None, eye: str, scale: str, corrected: dict[Path, Exhibit] | None) -> Updates:
+    def _tell(self, case: Exhibit | None, eye: Eye, scale: str, corrected: dict[Path, Exhibit] | None) -> Updates:
         case = _editable(case).told(eye, _mm_per_px(scale))
         others = {path: other for path, other in (corrected or {}).items() if path != case.path}
         return self._changing(case) | {self.corrected: others | ({case.path: case} if case.analysis.correction else {})}
 
     def _correct(
-        self, case: Exhibit | None, eye: str, scale: str, corrected: dict[Path, Exhibit] | None, sent: gr.EventData
+        self, case: Exhibit | None, eye: Eye, scale: str, corrected: dict[Path, Exhibit] | None, sent: gr.EventData
     ) -> Updates:
         case = _editable(case)
         with downloads.errors_shown():
             correction = editor.correction(case, sent.disc, sent.cup)
         return self._tell(case.corrected(correction), eye, scale, corrected)
 
-    def _undo(self, case: Exhibit | None, eye: str, scale: str, corrected: dict[Path, Exhibit] | None) -> Updates:
+    def _undo(self, case: Exhibit | None, eye: Eye, scale: str, corrected: dict[Path, Exhibit] | None) -> Updates:
         case = _editable(case).corrected(None)
         return self._tell(case, eye, scale, corrected) | {self.editor: editor.html(case)}
 

@@ -14,8 +14,7 @@ from fundus_demo.measures.diameters import vertical_diameter
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.present import charts, drawing, wording
 from fundus_demo.present.exhibit import Exhibit
-from fundus_demo.release.config import Release
-from fundus_demo.trust.quality import MODEL_TITLES
+from fundus_demo.release.config import MODEL_TITLES, Release
 
 HEADER = (
     "<h1>Optic disc and cup</h1>"

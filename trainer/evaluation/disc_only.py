@@ -13,8 +13,8 @@ from fundus_demo.models import roi
 from fundus_demo.models.locator import locate
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
-from fundus_demo.release.config import GRAPHS
-from fundus_demo.trust.quality import NO_DISC
+from fundus_demo.release.config import USUAL_FILES
+from fundus_demo.trust.flags import Flag
 from trainer.recipes import Recipe
 
 if TYPE_CHECKING:
@@ -39,16 +39,18 @@ def as_the_paper_sees(labelled: "Labelled") -> "Labelled":
 class DiscOnlyAnalyzer:
     def __init__(self, folder: Path) -> None:
         self.recipe = Recipe.model_validate_json((folder / RECIPE_FILE).read_bytes())
-        self._locator = Session((folder / GRAPHS["locator"]).read_bytes(), self.recipe.locator.size, threads=1)
-        self._unet = Session((folder / GRAPHS["unet"]).read_bytes(), self.recipe.unet.size, threads=1)
+        self._locator = Session(
+            (folder / USUAL_FILES["locator"].graph).read_bytes(), self.recipe.locator.size, threads=1
+        )
+        self._unet = Session((folder / USUAL_FILES["unet"].graph).read_bytes(), self.recipe.unet.size, threads=1)
 
     def analyze(self, image: Pixels) -> Analysis:
         """Only `unet` has an outline, and only of the disc."""
         # The paper declines nothing, so the best box counts however unsure it is.
         best = next(locate(self._locator, image, without_black_border(image), min_confidence=1e-6), None)
         if not best:
-            return Analysis.declined(NO_DISC, image)
+            return Analysis.declined(Flag("no_disc"), image)
         view = roi.View(image, roi.around(best.box, self.recipe.roi_diameters))
         disc = Segmentation(image.shape[0], image.shape[1], segment(self._unet, view).disc)
         nothing = Segmentation(disc.height, disc.width)
-        return Analysis("ok", None, disc, nothing, disc, best, view.box)
+        return Analysis(disc, nothing, disc, (), best, view.box)

@@ -12,9 +12,9 @@ from fundus_demo import Analysis
 from fundus_demo.core.geometry import Floats, Pixels, Region, box_of
 from fundus_demo.core.masks import disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr
-from fundus_demo.release.config import Release
+from fundus_demo.release.config import SCREENING_THRESHOLDS, Release
 from trainer.data.sources import Labelled, Split
-from trainer.evaluation.scores import THRESHOLDS, Figures, Scores
+from trainer.evaluation.scores import Figures, Scores
 
 FOUND_IOU = 0.5
 LARGE_CUP = 0.6
@@ -150,7 +150,7 @@ def _screening(glaucoma: Floats, healthy: Floats) -> Figures:
         return {}
     below, up_to = (np.sort(healthy).searchsorted(glaucoma, side) for side in ("left", "right"))
     figures = {"auc": float((below + up_to).mean() / 2 / len(healthy))}
-    for threshold in THRESHOLDS:
+    for threshold in SCREENING_THRESHOLDS:
         figures[f"sensitivity_{threshold}"] = float((glaucoma >= threshold).mean())
         figures[f"specificity_{threshold}"] = float((healthy < threshold).mean())
     return figures

@@ -12,7 +12,7 @@ from fundus_demo.models import roi
 from trainer.data.sources import Split
 from trainer.evaluation.metrics import Analyzes, mirrored, readings
 from trainer.evaluation.scores import Scores
-from trainer.release.card import TITLES
+from trainer.evaluation.tables import TITLES
 
 WORST_CASES = 12
 PANEL_PX = 256

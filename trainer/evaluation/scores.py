@@ -3,7 +3,6 @@
 from pydantic import BaseModel
 
 COUNTS = ("photographs", "located", "declined", "review")
-THRESHOLDS = (0.5, 0.6, 0.7)
 
 Figures = dict[str, float]
 

@@ -21,7 +21,7 @@ LEAST_DEVIATION = 0.03
 
 
 @dataclass(frozen=True)
-class Case:
+class Reading:
     source: str
     evidence: Evidence
     true_vcdr: float
@@ -33,20 +33,20 @@ def familiar_from(samples: list[Sample]) -> Familiar:
     return Familiar(mean=vectors.mean(axis=0).round(4).tolist(), precision=np.linalg.inv(covariance).round(3).tolist())
 
 
-def collect_cases(analyzer: Analyzer, splits: list[Split]) -> list[Case]:
+def collect_cases(analyzer: Analyzer, splits: list[Split]) -> list[Reading]:
     def read(labelled: Labelled) -> tuple[Evidence | None, float | None]:
         true = pixel_vcdr(*disc_and_cup(labelled.mask))
         return None if true is None else analyzer.analyze(labelled.pixels).evidence, true
 
     return [
-        Case(split.source, evidence, true)
+        Reading(split.source, evidence, true)
         for split in splits
         for evidence, true in split.map(read)
         if evidence and true
     ]
 
 
-def calibrate(cases: list[Case], familiar: Familiar) -> Calibration | None:
+def calibrate(cases: list[Reading], familiar: Familiar) -> Calibration | None:
     """None if there are too few cases to tell."""
     if len(cases) < MIN_CASES:
         return None
@@ -64,7 +64,7 @@ def calibrate(cases: list[Case], familiar: Familiar) -> Calibration | None:
     return _fit(cases, familiar).model_copy(update={"cross_validated": coverages})
 
 
-def _fit(cases: list[Case], familiar: Familiar) -> Calibration:
+def _fit(cases: list[Reading], familiar: Familiar) -> Calibration:
     """Normal errors give the shape, and a conformal quantile of the errors gives the width."""
     features = np.array([familiar.features(case.evidence) for case in cases])
     trend = np.array([[1, case.evidence.vcdr - 0.5] for case in cases])

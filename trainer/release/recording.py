@@ -3,8 +3,8 @@
 from pydantic import TypeAdapter
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.release.config import CARD, CONFIG, METRICS, Config, Release, Screening, checksum
-from trainer.evaluation.scores import THRESHOLDS, Scores
+from fundus_demo.release.config import CARD, CONFIG, METRICS, SCREENING_THRESHOLDS, Config, Release, Screening, checksum
+from trainer.evaluation.scores import Scores
 from trainer.release.card import render_card
 
 ScoresByName = TypeAdapter(dict[str, Scores])
@@ -35,8 +35,8 @@ def _screening(metrics: dict[str, Scores]) -> Screening | None:
     return Screening(
         data=f"{name}, {metrics[name].median_height_px} px",
         photographs=metrics[name].photographs,
-        sensitivity={threshold: figures[f"sensitivity_{threshold}"] for threshold in THRESHOLDS},
-        specificity={threshold: figures[f"specificity_{threshold}"] for threshold in THRESHOLDS},
+        sensitivity={threshold: figures[f"sensitivity_{threshold}"] for threshold in SCREENING_THRESHOLDS},
+        specificity={threshold: figures[f"specificity_{threshold}"] for threshold in SCREENING_THRESHOLDS},
     )
 
 

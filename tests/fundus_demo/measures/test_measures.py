@@ -1,7 +1,5 @@
 """The nerve head's measures, on shapes with known answers."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -10,9 +8,9 @@ from fundus_demo.measures.rim import HOURS, RAYS, Rim
 from fundus_demo.present import wording
 
 
-def measured(disc, cup, **known):
+def measured(disc, cup, eye="unknown"):
     shape = Segmentation(600, 600, disc, cup)
-    return Analysis("ok", None, shape, shape, shape, **known)
+    return Analysis(shape, shape, shape, seen_eye=eye)
 
 
 def test_ratios_diameters_and_areas(ellipse):
@@ -20,7 +18,7 @@ def test_ratios_diameters_and_areas(ellipse):
     expected = {"vcdr": 0.4, "hcdr": 0.6, "area_cdr": 0.24, "disc_width_px": 160, "cup_diameter_px": 80}
     expected |= {"disc_area_px2": np.pi * 8000, "cup_area_px2": np.pi * 1920}
     in_mm = {"disc_diameter_mm": 2, "cup_width_mm": 0.96, "disc_area_mm2": np.pi * 0.8, "rim_superior_mm": 0.6}
-    row = replace(analysis, mm_per_px=0.01).to_dict()
+    row = analysis.told("unknown", 0.01).to_dict()
     assert {name: row[name] for name in expected | in_mm} == pytest.approx(expected | in_mm, rel=2e-3)
     assert {value for name, value in analysis.to_dict().items() if "_mm" in name} == {None}
 

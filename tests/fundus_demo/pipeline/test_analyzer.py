@@ -13,6 +13,7 @@ from fundus_demo.models import roi
 from fundus_demo.pipeline import analyzer as pipeline
 from fundus_demo.release.config import BUNDLED, FORMAT_VERSION
 from fundus_demo.trust import quality
+from fundus_demo.trust.thresholds import Thresholds
 
 
 def window(pixels, box):
@@ -23,7 +24,12 @@ def window(pixels, box):
 def assert_declined(analysis, reason):
     assert analysis.status == "declined"
     assert reason in analysis.reason
-    assert {name for name, value in analysis.to_dict().items() if value is not None} == {"status", "reason", "eye"}
+    assert {name for name, value in analysis.to_dict().items() if value is not None} == {
+        "status",
+        "reason",
+        "eye",
+        "flags",
+    }
 
 
 def test_the_example_reads_as_a_normal_left_eye(reading, pixels):
@@ -208,14 +214,16 @@ def test_a_model_that_finds_no_cup_gives_no_vcdr_and_says_so(analyzer, pixels, r
     assert_declined(analyzer.analyze(pixels), "Neither model found a cup")
 
 
-@pytest.mark.parametrize(("disc", "cup", "doubt"), [(40, 21, None), (40, 22, "vCDRs differ"), (30, 15, "margin")])
-def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, doubt):
+@pytest.mark.parametrize(
+    ("disc", "cup", "codes"), [(40, 21, []), (40, 22, ["readings_differ"]), (30, 15, ["discs_differ"])]
+)
+def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, codes):
     first, second = (
         Segmentation(100, 100, *(ellipse(50, 50, radius, radius) for radius in radii))
         for radii in ((40, 20), (disc, cup))
     )
-    reason = quality.why_review(first, second, reading.detection, reading.evidence.appearance, None)
-    assert reason is None if doubt is None else doubt in reason
+    judge = quality.Judge(Thresholds(), first, second, reading.detection, reading.evidence.appearance)
+    assert [flag.code for flag in judge.why_review(None)] == codes
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,10 @@ def contents(out):
     return {path.relative_to(out): path.read_bytes() for path in (out / "results.csv", *out.glob("masks/*/*"))}
 
 
+def with_rows_sorted(files):
+    return {path: sorted(data.splitlines()) if path.suffix == ".csv" else data for path, data in files.items()}
+
+
 def row_count(out):
     return (out / "results.csv").read_bytes().count(b"\n") - 1 if (out / "results.csv").exists() else 0
 
@@ -96,7 +100,7 @@ def test_a_dead_worker_costs_one_row(photos, undisturbed, tmp_path):
     assert process.wait(60) == 3
     assert (row_count(tmp_path), (tmp_path / "results.csv").read_text().count(",error,The worker died")) == (COUNT, 1)
     analyze(photos, tmp_path)
-    assert sorted(b"".join(contents(tmp_path).values())) == sorted(b"".join(undisturbed.values()))
+    assert with_rows_sorted(contents(tmp_path)) == with_rows_sorted(undisturbed)
 
 
 def test_two_runs_cannot_share_a_folder(photos, tmp_path):

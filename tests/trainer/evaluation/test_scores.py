@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from fundus_demo import Analysis, Analyzer, Segmentation
+from fundus_demo import Analysis, Analyzer, Flag, Segmentation
 from fundus_demo.release.config import BUNDLED, Release
 from fundus_demo.trust.interval import Interval
 from trainer import evaluate
@@ -29,9 +29,9 @@ def row(ellipse):
         truth, read = (
             Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150, r, r)) for r in (true, found or 1)
         )
-        analysis = Analysis("ok", None, read, read, read, interval=Interval(read.vcdr - 0.05, read.vcdr + 0.05))
+        analysis = Analysis(read, read, read, model_interval=Interval(read.vcdr - 0.05, read.vcdr + 0.05))
         labelled = Labelled("a", "a", truth.mask(), truth.mask(), None, glaucoma)
-        return score_photograph(analysis if found else Analysis.declined("why", truth.mask()), labelled)
+        return score_photograph(analysis if found else Analysis.declined(Flag("no_disc"), truth.mask()), labelled)
 
     return make
 
@@ -64,7 +64,7 @@ def test_agreement_and_screening(row):
 def test_calibration_covers_new_cases_and_follows_the_disagreement(analyzer, reading):
     rng, familiar = np.random.default_rng(0), analyzer.release.config.calibration.familiar
     evidences = [replace(reading.evidence, disagreement=gap) for gap in rng.uniform(0, 0.2, 1500)]
-    cases = [calibrate.Case("a", e, e.vcdr + rng.normal(0.02, 0.02 * np.exp(6 * e.disagreement))) for e in evidences]
+    cases = [calibrate.Reading("a", e, e.vcdr + rng.normal(0.02, 0.02 * np.exp(6 * e.disagreement))) for e in evidences]
     fitted = calibrate.calibrate(cases[:500], familiar)
     for agreeing in (True, False):
         fresh = [case for case in cases[500:] if (case.evidence.disagreement < 0.1) == agreeing]

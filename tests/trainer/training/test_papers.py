@@ -52,7 +52,7 @@ def test_paper_yolo_trains_with_mosaic_and_its_box_loss(dataset, tmp_path, monke
 def test_a_fixed_window_release_looks_only_there(dataset, tmp_path, small):
     run(dataset, tmp_path, "paper-yolo", *TINY_YOLO, "yolo.epochs=0", "unet.epochs=0", "unet.size=160", "yolo.size=160")
     analyzer = Analyzer.from_pretrained(tmp_path)
-    assert analyzer.release.config.format_version == 2
+    assert analyzer.release.config.window == "fixed"
     assert analyzer.release.read("locator.safetensors") == Release.open().read("locator.safetensors")
     assert analyzer.analyze(small).roi == roi.fixed_window(frame_of(small))
     assert "fixed window" in analyzer.analyze(small[:, ::-1]).reason

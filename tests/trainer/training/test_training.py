@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 
 from fundus_demo import Analyzer
 from fundus_demo.models import roi
-from fundus_demo.release.config import BUNDLED, CHECKPOINTS, Release
+from fundus_demo.release.config import BUNDLED, USUAL_FILES, Release
 from trainer import push, train
 from trainer.augment.loaders import RandomViews
 from trainer.models import losses
@@ -91,7 +91,7 @@ def test_a_release_passes_its_checksums_and_holds_no_local_path(release, root, t
             assert f"{path}/".encode() not in data
 
 
-@pytest.mark.parametrize("name", CHECKPOINTS)
+@pytest.mark.parametrize("name", USUAL_FILES)
 @pytest.mark.parametrize("which", ["bundled", "trained"])
 def test_onnx_agrees_with_torch(release, pixels, reading, which, name):
     opened = Release.open(release if which == "trained" else BUNDLED)
@@ -99,7 +99,9 @@ def test_onnx_agrees_with_torch(release, pixels, reading, which, name):
     size = opened.config.input_sizes[name]
     view = roi.standardise(roi.crop(pixels, reading.roi, size, size))[None]
     with torch.no_grad():
-        expected = open_network(name, opened.folder / CHECKPOINTS[name], recipe).eval()(torch.from_numpy(view))
+        expected = open_network(name, opened.folder / USUAL_FILES[name].checkpoint, recipe).eval()(
+            torch.from_numpy(view)
+        )
     session = onnxruntime.InferenceSession(opened.read(f"{name}.onnx"), providers=["CPUExecutionProvider"])
     for found, wanted in zip(session.run(None, {"pixels": view}), expected, strict=True):
         # The ONNX file rounds its kernels to half precision after folding batch norm into them.
@@ -148,7 +150,7 @@ def test_a_resumed_run_ends_with_the_same_weights(run, tmp_path, monkeypatch, na
         interrupt_second_epoch(patch)
         run(tmp_path / "resumed", "--only", name)
     run(tmp_path / "resumed", "--only", name, "--resume")
-    whole, resumed = (load_file(tmp_path / folder / CHECKPOINTS[name]) for folder in ("whole", "resumed"))
+    whole, resumed = (load_file(tmp_path / folder / USUAL_FILES[name].checkpoint) for folder in ("whole", "resumed"))
     assert all(whole[key].equal(resumed[key]) for key in whole)
     assert len((tmp_path / "resumed/run" / name / "log.jsonl").read_text().splitlines()) == 2
 

@@ -8,7 +8,7 @@ from huggingface_hub import SpaceCardData, get_token
 
 import fundus_demo
 from fundus_demo.core.errors import ReleaseError
-from fundus_demo.release.config import CARD, CONFIG, METRICS, Release, files_needed
+from fundus_demo.release.config import CARD, CONFIG, METRICS, Release
 from trainer.release.recording import describe, recorded_scores
 
 Files = dict[str, bytes]
@@ -39,7 +39,7 @@ A photograph given to this page is sent to the server that runs the Space.
 
 def model_files(release: Release, repo_id: str) -> Files:
     """The release, with a card whose snippet loads `repo_id`."""
-    weights_and_scores = files_needed(checkpoints=True)
+    weights_and_scores = release.config.files_needed(checkpoints=True)
     if others := sorted(release.config.sha256.keys() - {*weights_and_scores, CARD}):
         raise ReleaseError(f"{CONFIG} lists {', '.join(others)}, which is no part of a release; nothing was sent.")
     files = {name: release.read(name) for name in (*weights_and_scores, CARD)}

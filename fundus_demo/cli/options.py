@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+import argparse
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import get_args
+
+from fundus_demo.core.photograph import is_positive
+from fundus_demo.models.roi import RoiMode
+
+EYES = ("left", "right")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        metavar="SOURCE",
+        default=os.environ.get("FUNDUS_DEMO_MODEL") or None,
+        help="a release folder, or owner/name[@revision] on the Hub (default: FUNDUS_DEMO_MODEL, or else bundled)",
+    )
+    parser.add_argument("--roi", choices=get_args(RoiMode), default="detector", help="where the models look first")
+
+
+def numbered_folders(name: str) -> Iterator[Path]:
+    return (Path(name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+
+
+def add_scale_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--mm-per-px", type=positive(float), metavar="MM", help="the scale on the retina")
+
+
+def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not is_positive(kind(text)):
+            raise ValueError(text)
+        return kind(text)
+
+    return positive_number

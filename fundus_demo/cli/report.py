@@ -1,0 +1,35 @@
+"""Write a one-page PDF for one eye or both."""
+
+import argparse
+from pathlib import Path
+
+from fundus_demo.cli.measure import open_exhibit
+from fundus_demo.cli.options import EYES, add_model_options, add_scale_option
+from fundus_demo.core.errors import FundusError
+from fundus_demo.pipeline.analyzer import Analyzer
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("photographs", nargs="+", type=Path, metavar="PHOTO")
+    add("--out", type=Path, default=Path("report.pdf"), metavar="FILE", help="default: report.pdf")
+    add("--eye", nargs="+", choices=(*EYES, "unknown"), help="one for each photograph")
+    add("--mask", nargs="+", type=Path, metavar="MASK", help="edited masks, one for each photograph")
+    add_model_options(parser)
+    add_scale_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from fundus_demo.present.report import write_report  # fpdf would slow every start
+
+    count = len(arguments.photographs)
+    masks, eyes = arguments.mask or [None] * count, arguments.eye or ["unknown"] * count
+    if count > 2 or not count == len(masks) == len(eyes):
+        raise FundusError("A report takes one or two photographs, and --eye and --mask take a value for each.")
+    if arguments.out.exists():
+        raise FundusError(f"{arguments.out} already exists, and is never overwritten; choose another --out.")
+    analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
+    given = zip(arguments.photographs, masks, eyes, strict=True)
+    cases = [open_exhibit(analyzer, photograph, mask, eye, arguments.mm_per_px) for photograph, mask, eye in given]
+    write_report(cases, analyzer.release, arguments.out)
+    print(f"Wrote {arguments.out}")

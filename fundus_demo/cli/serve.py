@@ -1,0 +1,18 @@
+"""Start the page."""
+
+import argparse
+
+from fundus_demo.cli.options import add_model_options
+from fundus_demo.pipeline.analyzer import Analyzer
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--open", action="store_true", help="open it in a browser")
+    add_model_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from fundus_demo.ui.server import serve  # gradio takes seconds to import
+
+    serve(Analyzer.from_pretrained(arguments.model, roi=arguments.roi), open_browser=arguments.open)

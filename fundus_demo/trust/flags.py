@@ -1,0 +1,81 @@
+"""Why a photograph is declined or needs a second look, as codes that can be counted and filtered."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Status = Literal["ok", "review", "declined"]
+
+
+class Meaning(NamedTuple):
+    status: Status
+    # What a person has to redraw to settle the doubt. Nothing that they draw settles one about the photograph.
+    about: Literal["photograph", "disc", "cup"]
+    sentence: str
+
+
+# Users filter on these codes, so none is ever renamed.
+MEANINGS = {
+    "no_disc": Meaning("declined", "disc", "No optic disc was found in this picture."),
+    "several_discs": Meaning("declined", "disc", "More than one optic disc was found; give one photograph per file."),
+    "disc_too_small": Meaning("declined", "disc", "The optic disc is under {:g} pixels across, too small to measure."),
+    "disc_cut": Meaning("declined", "disc", "The optic disc is cut by the edge of the picture."),
+    "outside_fixed_window": Meaning(
+        "declined", "disc", "The optic disc is not wholly inside the fixed window; the default ROI finds it anywhere."
+    ),
+    "disc_unclear": Meaning("declined", "disc", "No optic disc could be made out clearly in this picture."),
+    "disc_not_outlined": Meaning("declined", "disc", "The optic disc could not be outlined."),
+    "no_cup": Meaning("declined", "cup", "Neither model found a cup."),
+    "too_dark": Meaning("declined", "disc", "The photograph is too dark to see the optic disc's margin."),
+    "too_overexposed": Meaning("declined", "disc", "The photograph is too overexposed to see the optic disc's margin."),
+    "too_blurred": Meaning("declined", "disc", "The photograph is too blurred to see the optic disc's margin."),
+    "blue": Meaning(
+        "declined",
+        "disc",
+        "The picture is blue, as a fundus is when red and blue are swapped; give it as RGB, not BGR.",
+    ),
+    "yolo_no_disc": Meaning("review", "disc", "YOLOv8 found no disc."),
+    "yolo_no_cup": Meaning("review", "cup", "YOLOv8 found no cup."),
+    "unet_no_disc": Meaning("review", "disc", "U-Net found no disc."),
+    "unet_no_cup": Meaning("review", "cup", "U-Net found no cup."),
+    "discs_differ": Meaning("review", "disc", "The two models disagree about the disc's margin."),
+    "readings_differ": Meaning("review", "cup", "The two models' vCDRs differ by more than {:g}."),
+    "disc_unsure": Meaning("review", "disc", "The optic disc is hard to make out; check that the ROI is on it."),
+    "look_alike": Meaning(
+        "review",
+        "disc",
+        "Something else in the picture looks a little like a disc; check that the ROI is on the right one.",
+    ),
+    "dark": Meaning("review", "cup", "The optic disc is rather dark."),
+    "overexposed": Meaning("review", "cup", "The optic disc is rather overexposed."),
+    "blurred": Meaning("review", "cup", "The optic disc is rather blurred."),
+    "red_free": Meaning(
+        "review", "cup", "The photograph is grey or red-free, and the cup is read less accurately without colour."
+    ),
+    "wide_interval": Meaning(
+        "review",
+        "cup",
+        "The interval is wide: the cup's margin is indistinct, or the photograph is unlike those trained on.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Flag:
+    """One of MEANINGS, with the figure that its sentence quotes, if it quotes one."""
+
+    code: str
+    figure: float | None = None
+
+    @property
+    def meaning(self) -> Meaning:
+        return MEANINGS[self.code]
+
+    @property
+    def sentence(self) -> str:
+        return self.meaning.sentence.format(self.figure)
+
+
+def status_of(flags: Iterable[Flag]) -> Status:
+    statuses = {flag.meaning.status for flag in flags}
+    return "declined" if "declined" in statuses else "review" if "review" in statuses else "ok"
