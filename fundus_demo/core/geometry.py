@@ -118,6 +118,11 @@ class Outline:
         """The distance from `centre` to the outline in each direction."""
         return np.interp(angles, *polar(self.points, centre), period=2 * np.pi)
 
+    def gaps(self, other: "Outline") -> Floats:
+        """How far each point is from the other outline, along the line from that one's centre."""
+        angles, distances = polar(self.points, other.centre)
+        return np.abs(distances - other.radii(other.centre, angles))
+
     def reach(self, origin: Floats, rays: Floats) -> Floats:
         """How far each unit ray runs until it last crosses the outline, or 0. The origin may lie outside."""
         along, across = rays @ (self.points - origin).T, (rays[:, ::-1] * [-1, 1]) @ (self.points - origin).T

@@ -1,13 +1,16 @@
 """A decoded photograph, with the only two facts that are kept from its file."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.geometry import Pixels
 
 Eye = Literal["left", "right", "unknown"]
+Turn = Literal[0, 90, 180, 270]  # degrees clockwise
 
 MAX_MEGAPIXELS = 100
 TOO_MANY_PIXELS = f"it has more than {MAX_MEGAPIXELS} megapixels"
@@ -27,6 +30,9 @@ class Photograph:
     pixels: Pixels
     eye: Eye = "unknown"
     mm_per_px: float | None = None
+
+    def turned(self, turn: Turn) -> Self:
+        return replace(self, pixels=np.ascontiguousarray(np.rot90(self.pixels, -turn // 90)))
 
 
 def is_positive(number: float) -> bool:

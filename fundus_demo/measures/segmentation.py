@@ -9,10 +9,21 @@ from fundus_demo.core import masks
 from fundus_demo.core.geometry import Outline, Pixels
 from fundus_demo.measures import diameters
 
+LEAST_MOVE, LEAST_MOVE_PIXELS = 0.01, 1.0  # in disc diameters, and in pixels
+
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Outlines in the pixels of a height x width photograph. What was not found is None."""
+    """Outlines in the pixels of a height x width photograph. What was not found is None.
+
+    Args:
+        height, width: Of the upright photograph.
+        disc, cup: Each has `points`, an array of (x, y). Any part of the cup beyond the disc is pulled back.
+
+    Example:
+        >>> unet = analyzer.analyze("eye.jpg").unet
+        >>> unet.vcdr, unet.disc.points, unet.mask()
+    """
 
     height: int
     width: int
@@ -28,6 +39,12 @@ class Segmentation:
     @cached_property
     def vcdr(self) -> float | None:
         return diameters.vcdr(self.disc, self.cup) if self.disc and self.cup else None
+
+    def moved_from(self, other: "Segmentation") -> set[str]:
+        """Which of "disc" and "cup" differ by more than painting and tracing an outline again would make them."""
+        slack = max(LEAST_MOVE_PIXELS, LEAST_MOVE * self.disc.box.longer_side if self.disc else 0)
+        pairs = {"disc": (self.disc, other.disc), "cup": (self.cup, other.cup)}.items()
+        return {part for part, (a, b) in pairs if (a.gaps(b).max() > slack if a and b else a is not b)}
 
     def mask(self) -> Pixels:
         """The photograph's size, in REFUGE's values: 0 cup, 128 rim, 255 outside."""

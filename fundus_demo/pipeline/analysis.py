@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 from fundus_demo.core.geometry import Box, Pixels
-from fundus_demo.core.photograph import Eye, Stated
+from fundus_demo.core.photograph import Eye, Stated, Turn
 from fundus_demo.measures.rim import Rim
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.measures.values import Measures
@@ -16,6 +16,8 @@ from fundus_demo.trust.interval import Evidence, Interval
 
 CORRECTED = "The outlines were corrected by the user."
 NOTHING_STATED = Stated()
+# Well beyond the smallest and the largest discs that people have, about 1 and 3 mm.
+SMALLEST_DISC_MM, LARGEST_DISC_MM = 0.6, 5.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Analysis:
     in_file: Stated = NOTHING_STATED
     from_user: Stated = NOTHING_STATED
     correction: Segmentation | None = None
+    # From 0 to 1, and higher where the models' expected error is smaller.
+    quality: float | None = None
+    # Degrees clockwise that the photograph was turned before anything else. Every outline is on the turned picture.
+    turn: Turn = 0
 
     @classmethod
     def declined(cls, flag: Flag, pixels: Pixels, detection: Detection | None = None) -> Self:
@@ -56,9 +62,16 @@ class Analysis:
         """Measured from a person's outlines, or with None from the models' again."""
         return replace(self, correction=correction)
 
-    @property
+    @cached_property
     def flags(self) -> tuple[Flag, ...]:
-        return () if self.correction else self.model_flags
+        """A correction settles only the doubts about the outlines that it moved."""
+        moved = self.correction.moved_from(self.combined) if self.correction else set()
+        flags = [flag for flag in self.model_flags if flag.meaning.about not in moved]
+        if self.detection and {self.eye, self.detection.eye} == {"left", "right"}:
+            flags.append(Flag("other_eye"))
+        if self._stated_scale and not self.mm_per_px:
+            flags.append(Flag("impossible_scale", self._stated_scale))
+        return tuple(flags)
 
     @property
     def status(self) -> Status:
@@ -74,8 +87,20 @@ class Analysis:
         return next((eye for eye in (self.from_user.eye, self.in_file.eye) if eye != "unknown"), self.seen_eye)
 
     @property
-    def mm_per_px(self) -> float | None:
+    def _stated_scale(self) -> float | None:
         return self.from_user.mm_per_px or self.in_file.mm_per_px
+
+    @property
+    def mm_per_px(self) -> float | None:
+        """The scale in use. One that gives no human disc is a placeholder or a slip, and is not used."""
+        scale, disc = self._stated_scale, self.measured.disc
+        if scale and disc and not SMALLEST_DISC_MM <= scale * disc.box.longer_side <= LARGEST_DISC_MM:
+            return None
+        return scale
+
+    @property
+    def scale_source(self) -> Literal["user", "file"] | None:
+        return None if not self.mm_per_px else "user" if self.from_user.mm_per_px else "file"
 
     @property
     def interval(self) -> Interval | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fundus_demo.core.geometry import Box, Pixels, frame_of
 from fundus_demo.core.parallel import usable_cores
-from fundus_demo.core.photograph import Eye, Stated, is_positive
+from fundus_demo.core.photograph import Eye, Stated, Turn, is_positive
 from fundus_demo.files.images import ImageSource, read_photograph
 from fundus_demo.measures.segmentation import Segmentation, combine
 from fundus_demo.models import roi
@@ -32,7 +32,14 @@ MAX_RECROPS = 2
 
 
 class Analyzer:
-    """Several threads may share one analyzer; give it `threads=1` then. It can be pickled, for other processes."""
+    """A release's three models, ready to run. Open one with `from_pretrained`, and keep it.
+
+    Several threads may share one analyzer; give it `threads=1` then. It can be pickled, for other processes.
+
+    Example:
+        >>> analyzer = Analyzer.from_pretrained()
+        >>> analyzer.analyze("eye.jpg").vcdr
+    """
 
     def __init__(self, release: Release, *, roi: RoiMode = "detector", threads: int | None = None) -> None:
         _check_choice("roi", roi, RoiMode)
@@ -49,7 +56,20 @@ class Analyzer:
     def from_pretrained(
         cls, source: ModelSource = None, *, roi: RoiMode = "detector", threads: int | None = None
     ) -> Self:
-        """Open the bundled release, a folder, or "owner/name" or "owner/name@revision" on the Hub."""
+        """Open a set of trained models.
+
+        Args:
+            source: A release folder, or "owner/name" or "owner/name@revision" on the Hub. None is the bundled release.
+            roi: Where the models look first: around the located disc, in REFUGE's "fixed" window, or with "none"
+                at the whole picture.
+            threads: For each call. The default is one for each core, up to four.
+
+        Raises:
+            ReleaseError: The release is missing, out of reach, damaged or too new.
+
+        Example:
+            >>> analyzer = Analyzer.from_pretrained("runs/my-camera", threads=1)
+        """
         return cls(open_release(source), roi=roi, threads=threads)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -63,17 +83,30 @@ class Analyzer:
         """Where onnxruntime runs the models."""
         return self.unet.provider
 
-    def analyze(self, image: ImageSource, *, eye: Eye = "unknown", mm_per_px: float | None = None) -> Analysis:
-        """Measure a path, bytes, a PIL image or an RGB array. Raises ImageError if it cannot be read.
+    def analyze(
+        self, image: ImageSource, *, eye: Eye = "unknown", mm_per_px: float | None = None, turn: Turn = 0
+    ) -> Analysis:
+        """Outline and measure one photograph.
 
-        `eye` and `mm_per_px` override a DICOM file's. Where neither gives the eye, it is judged from the picture.
+        Args:
+            image: A path, a file's bytes, a PIL image, or an RGB array.
+            eye: "left" or "right". It overrides a DICOM file's. Where neither gives it, the picture tells.
+            mm_per_px: The scale on the retina. It overrides a DICOM file's.
+            turn: 90, 180 or 270 turns the photograph clockwise first, as an indirect camera's need.
+
+        Raises:
+            ImageError: The picture cannot be read.
+
+        Example:
+            >>> analyzer.analyze("eye.jpg", eye="left").vcdr
         """
         _check_choice("eye", eye, Eye)
+        _check_choice("turn", turn, Turn)
         if mm_per_px is not None and not is_positive(mm_per_px):
             raise ValueError(f"mm_per_px is {mm_per_px!r}; expected a positive number such as 0.006")
-        photograph = read_photograph(image)
+        photograph = read_photograph(image).turned(turn)
         in_file = Stated(photograph.eye, photograph.mm_per_px)
-        return replace(self._analyze(photograph.pixels), in_file=in_file).told(eye, mm_per_px)
+        return replace(self._analyze(photograph.pixels), in_file=in_file, turn=turn).told(eye, mm_per_px)
 
     def _analyze(self, pixels: Pixels) -> Analysis:
         limits = self.release.config.thresholds
@@ -115,7 +148,9 @@ class Analyzer:
         evidence = Evidence.of(combined.vcdr, yolo, unet, looks)
         interval = config.calibration.interval(evidence) if config.calibration else None
         shown = looked_at if mode == "detector" else window
-        return Analysis(combined, yolo, unet, judge.why_review(interval), disc, shown, eye, interval, evidence)
+        quality = config.calibration.quality(evidence) if config.calibration else None
+        flags = judge.why_review(interval)
+        return Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
 
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
         """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""
@@ -129,6 +164,6 @@ class Analyzer:
         return combined, yolo, unet, box
 
 
-def _check_choice(name: str, value: str, choices: object) -> None:
+def _check_choice(name: str, value: object, choices: object) -> None:
     if value not in get_args(choices):
-        raise ValueError(f"{name} is {value!r}; expected one of {', '.join(get_args(choices))}")
+        raise ValueError(f"{name} is {value!r}; expected one of {', '.join(map(str, get_args(choices)))}")

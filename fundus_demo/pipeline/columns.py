@@ -115,6 +115,7 @@ TABLE = (
     Column("corrected", None, "`yes` if the outlines are the user's.", lambda a: "yes" if a.correction else None),
     Column("vcdr_model", RATIO, "The models' combined reading, corrected or not.", attrgetter("combined.vcdr")),
     Column("flags", None, "The reason as codes, joined by `;`.", lambda a: ";".join(f.code for f in a.flags) or None),
+    Column("quality", RATIO, "From 0 to 1. Of two captures of one eye, take the higher.", attrgetter("quality")),
 )
 COLUMNS = tuple(column.name for column in TABLE)
 TEXT_COLUMNS = tuple(column.name for column in TABLE if not column.unit)

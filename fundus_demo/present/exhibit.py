@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from fundus_demo.core.photograph import Eye
+from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.files.images import read_photograph
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
@@ -20,10 +20,10 @@ class Exhibit:
     close_up: drawing.Canvas | None
 
     @classmethod
-    def open(cls, analyzer: Analyzer, path: Path) -> Self:
+    def open(cls, analyzer: Analyzer, path: Path, turn: Turn = 0) -> Self:
         photograph = read_photograph(path)
-        analysis = analyzer.analyze(photograph)
-        pixels = photograph.pixels
+        analysis = analyzer.analyze(photograph, turn=turn)
+        pixels = photograph.turned(turn).pixels
         return cls(path, analysis, drawing.overview(pixels, analysis), drawing.close_up(pixels, analysis))
 
     @property
@@ -36,5 +36,5 @@ class Exhibit:
     def corrected(self, correction: Segmentation | None) -> Self:
         """None undoes a correction."""
         analysis = self.analysis.corrected(correction)
-        close_up = self.close_up or drawing.close_up(read_photograph(self.path).pixels, analysis)
+        close_up = self.close_up or drawing.close_up(read_photograph(self.path).turned(analysis.turn).pixels, analysis)
         return replace(self, analysis=analysis, close_up=close_up)

@@ -34,6 +34,18 @@ MEANINGS = {
         "disc",
         "The picture is blue, as a fundus is when red and blue are swapped; give it as RGB, not BGR.",
     ),
+    "sideways": Meaning(
+        "review", "photograph", "The photograph seems to lie on its side; if it does, turn it by 90 or 270 degrees."
+    ),
+    "upside_down": Meaning(
+        "review", "photograph", "The photograph seems to be upside down; if it is, turn it by 180 degrees."
+    ),
+    "other_eye": Meaning(
+        "review", "photograph", "The picture shows the other eye than the one stated: it is mislabelled or mirrored."
+    ),
+    "impossible_scale": Meaning(
+        "ok", "photograph", "A scale of {:g} mm per pixel gives no human optic disc, so there are no millimetres."
+    ),
     "yolo_no_disc": Meaning("review", "disc", "YOLOv8 found no disc."),
     "yolo_no_cup": Meaning("review", "cup", "YOLOv8 found no cup."),
     "unet_no_disc": Meaning("review", "disc", "U-Net found no disc."),

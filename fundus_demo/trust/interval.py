@@ -72,3 +72,6 @@ class Calibration(BaseModel):
         middle = reading + self.shift[0] + self.shift[1] * (reading - 0.5)
         half = float(np.exp(self.familiar.features(evidence) @ self.spread))
         return Interval(max(min(middle - half, reading), 0.0), min(max(middle + half, reading), 1.0))
+
+    def quality(self, evidence: Evidence) -> float:
+        return float(1 / (1 + (np.exp(self.familiar.features(evidence) @ self.spread) / 0.15) ** 2))

@@ -1,10 +1,9 @@
 """A release's card, rendered from its own config and metrics."""
 
 import re
-from importlib.resources import files
 
 from huggingface_hub import EvalResult, ModelCardData
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fundus_demo.release.config import MODEL_TITLES, Config
 from trainer.evaluation.scores import Scores
@@ -26,11 +25,11 @@ def trained_on(config: Config) -> list[str]:
 
 def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
     """`source` is what the snippet loads."""
-    template = (files("trainer.release") / "card.md.jinja").read_text(encoding="utf-8")
-    environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    loader = PackageLoader("trainer.release", ".")
+    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["as_text"] = as_text
     sources = sorted({*trained_on(config), *(name.rpartition("/")[0] for name in metrics)})
-    return environment.from_string(template).render(
+    return environment.get_template("card.md.jinja").render(
         {"credits": [], **config.training},
         metadata=_metadata(metrics).to_yaml(),
         source=source,
