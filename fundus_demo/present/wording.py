@@ -13,6 +13,7 @@ MARKED_THRESHOLDS = {
 MARKED_DIFFERENCE = 0.2
 RIM_PLOT = "Rim width over disc diameter, by clock hour"
 ISNT_NOTE = "ISNT is inferior, superior, nasal, temporal, from widest to narrowest. Many healthy eyes break that order."
+NOT_ASSESSED = "Not assessed: disc haemorrhages, nerve fibre layer defects and peripapillary atrophy."
 
 
 def model(release: Release) -> str:
