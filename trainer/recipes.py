@@ -1,6 +1,8 @@
 """Recipes: everything that decides what a training run produces."""
 
+import json
 import math
+from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import (
@@ -67,10 +69,14 @@ class Recipe(Settings):
     # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
-    # Of the views, where both people and a model drew masks.
-    model_labelled_share: float = Field(default=0.55, gt=0, lt=1)
-    # A model reads toward the middle, and its pupil does so again. This spreads model-labelled cups' sizes out.
-    model_labelled_stretch: float = Field(default=1.25, ge=1, le=1.5)
+    # Of the views, where both people and a model drew masks: at the schedule's start, and at its end.
+    model_labelled_share: float = Field(default=0.6, gt=0, lt=1)
+    last_model_labelled_share: float = Field(default=0.3, gt=0, lt=1)
+    # A model reads toward the middle, and its pupil does so again. So a model-labelled cup of each first vCDR is
+    # resized to the second. `--set model_labelled_vcdrs=[]` takes the masks as they are.
+    model_labelled_vcdrs: list[list[float]] = [
+        [0.2, 0.17], [0.35, 0.36], [0.55, 0.57], [0.65, 0.71], [0.75, 0.84], [0.85, 0.92]
+    ]  # fmt: skip
     # The second paper's pipeline: the black border is cropped, and there is no cup and no YOLOv8, so no release.
     disc_only: bool = False
     # REFUGE's train split is all one camera, so V0001-V0200 of its validation split train too.
@@ -106,9 +112,9 @@ def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
 _DEFAULT = Recipe(
     locator=Schedule(size=192, epochs=16, steps_per_epoch=500, batch=12, learning_rate=1e-3, frozen_blocks=2),
     unet=Schedule(
-        size=160, epochs=20, steps_per_epoch=900, batch=12, learning_rate=1e-3, cup_balance=0.5, frozen_blocks=2
+        size=160, epochs=16, steps_per_epoch=850, batch=12, learning_rate=8e-4, cup_balance=0.4, frozen_blocks=2
     ),
-    yolo=Schedule(size=160, epochs=20, steps_per_epoch=700, batch=16, learning_rate=1.5e-3, cup_balance=0.5),
+    yolo=Schedule(size=160, epochs=16, steps_per_epoch=750, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
     glaucoma_loss=0.05,
 )
 RECIPES = {
@@ -149,6 +155,9 @@ def with_changes(recipe: Recipe, changes: list[str]) -> Recipe:
         if not equals or not isinstance(table, dict):
             raise FundusError(f"Cannot set {change!r}: write it as seed=1 or yolo.epochs=5.")
         table[name] = value
+        if value.startswith("["):
+            with suppress(ValueError):  # then validation names the setting
+                table[name] = json.loads(value)
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:

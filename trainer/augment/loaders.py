@@ -54,14 +54,17 @@ def to_device(batch: Tensors, device: torch.device) -> Tensors:
 class RandomViews(Dataset[Tensors]):
     def __init__(self, samples: list[Sample], view: RandomView, recipe: Recipe, schedule: Schedule) -> None:
         self.samples, self.view, self.recipe, self.schedule = samples, view, recipe, schedule
-        self.chances = _chances(samples, schedule.cup_balance, recipe.model_labelled_share)
+        shares = recipe.model_labelled_share, recipe.last_model_labelled_share
+        self.first_chances, self.last_chances = (_chances(samples, schedule.cup_balance, share) for share in shares)
 
     def __len__(self) -> int:
         return self.schedule.steps_per_epoch * self.schedule.batch
 
     def __getitem__(self, number: int) -> Tensors:
         rng = np.random.default_rng([self.recipe.seed, number])
-        sample = self.samples[rng.choice(len(self.samples), p=self.chances)]
+        done = min(number / (len(self) * self.schedule.epochs), 1)
+        chances = (1 - done) * self.first_chances + done * self.last_chances
+        sample = self.samples[rng.choice(len(self.samples), p=chances)]
         return to_tensors(self.view(sample, self.schedule.size, self.recipe, rng), rng.random() > RAW_SHARE)
 
 

@@ -21,9 +21,6 @@ from trainer.recipes import Recipe
 # A disc this far from the middle of a whole frame, as a share of its width, is on the nasal side.
 NASAL_OFFSET = 0.2
 WHOLE_FRAME_DIAMETERS = 4
-# The vCDR that models read toward, and that stretching leaves as it is.
-MIDDLE_VCDR = 0.45
-LEAST_CUP_SCALE = 0.5
 
 Prepare = Callable[[Labelled], Labelled]
 
@@ -94,7 +91,7 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     if not disc:
         raise FundusError(f"The disc in the mask of {labelled.file} lies in the picture's black border.")
     if cup and labelled.mask_doubt is not None:
-        cup = _stretched(cup, disc, recipe.model_labelled_stretch)
+        cup = _resized(cup, disc, recipe.model_labelled_vcdrs)
     frame = frame_of(labelled.pixels)
     window = roi.window(recipe.window, frame, disc.box, 1)
     if recipe.window == "fixed" and disc.box.overhang(window) > 0:
@@ -108,9 +105,9 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     return Sample(source, pixels, disc.mapped(shrink), cup and cup.mapped(shrink), *about)
 
 
-def _stretched(cup: Outline, disc: Outline, stretch: float) -> Outline:
+def _resized(cup: Outline, disc: Outline, vcdrs: list[list[float]]) -> Outline:
     read = vcdr(disc, cup)
-    scale = max((MIDDLE_VCDR + stretch * (read - MIDDLE_VCDR)) / read, LEAST_CUP_SCALE)
+    scale = np.interp(read, *np.transpose([[0, 0], *vcdrs, [1, 1]])) / read
     return Outline(cup.centre + (cup.points - cup.centre) * scale).inside(disc)
 
 
