@@ -24,6 +24,23 @@ def eye(analysis: Analysis) -> str:
     return "Eye unknown" if analysis.eye == "unknown" else f"{analysis.eye.title()} eye"
 
 
+def headline(analysis: Analysis) -> str:
+    if analysis.vcdr is None:
+        return "No reading"
+    return describe_vcdr(analysis.measured) + " (corrected)" * bool(analysis.correction)
+
+
+def scale(analysis: Analysis) -> str:
+    if not analysis.mm_per_px:
+        return "No scale, so sizes are in pixels."
+    source = "as entered" if analysis.scale_source == "user" else "from the DICOM file's PixelSpacing"
+    return f"Scale: {analysis.mm_per_px:.4g} mm per pixel, {source}."
+
+
+def measures_title(analysis: Analysis) -> str:
+    return "Measures, from corrected outlines" if analysis.correction else "Measures"
+
+
 def reading(analysis: Analysis) -> str:
     """What stands under the number."""
     if analysis.correction:
@@ -89,4 +106,5 @@ def compare(first: Analysis, second: Analysis) -> tuple[str, list[str]]:
     difference = round(abs(float(RATIO.shown(first.vcdr)) - float(RATIO.shown(second.vcdr))), 2)
     if difference >= MARKED_DIFFERENCE:
         notes.append(f"The readings differ by {MARKED_DIFFERENCE} or more.")
-    return f"vCDR difference {difference:.2f}", notes
+    source = ", from corrected outlines" * bool(first.correction or second.correction)
+    return f"vCDR difference {difference:.2f}{source}", notes
