@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,6 +100,9 @@ class Split:
         matching, rest = (self.rows.select(np.flatnonzero(chosen)) for chosen in (matches, ~matches))
         return replace(self, rows=matching), replace(self, rows=rest)
 
+    def without(self, rows: Container[int]) -> "Split":
+        return replace(self, rows=self.rows.select([row for row in range(len(self)) if row not in rows]))
+
 
 def _decode(cell: dict[str, Any], unnamed: str) -> tuple[Pixels, str]:
     name = cell["path"] or unnamed
@@ -117,7 +120,7 @@ def joined(splits: list[Split]) -> Split:
     return replace(splits[0], name="all", rows=datasets.concatenate_datasets([split.rows for split in splits]))
 
 
-def load_sources(sources: list[str]) -> list[Split]:
+def load_sources(sources: list[str], classes: dict[str, str] | None = None) -> list[Split]:
     """Every split of every source. Sources that share a name are numbered, so that their scores stay apart."""
     splits: list[Split] = []
     for number, source in enumerate(sources, 1):

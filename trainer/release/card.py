@@ -6,6 +6,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fundus_demo.release.config import MODEL_TITLES, Config
+from trainer.data.lineage import trained_on
 from trainer.evaluation.scores import Scores
 from trainer.evaluation.tables import HEADLINES, as_text, score_tables
 
@@ -16,11 +17,6 @@ CREDITS = {
     "palm": "PALM: Fang et al., Scientific Data 11:99 (2024). Terms not confirmed; treat as research only.",
     "drishti": "Drishti-GS: Sivaswamy et al., IIIT Hyderabad. Free to use, with citation.",
 }
-
-
-def trained_on(config: Config) -> list[str]:
-    """Every source that shaped a release's weights."""
-    return sorted({*config.training["photographs"], *config.training["inherited_sources"]})
 
 
 def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
