@@ -42,6 +42,9 @@ class Schedule(Settings):
     cup_balance: float = Field(default=0, ge=0, le=1)
     # This many of the first blocks keep their weights. They are the slowest to train, and have the least to learn.
     frozen_blocks: NonNegativeInt = 0
+    # Of the views, where both people and a model drew masks: at the schedule's start, and at its end.
+    model_labelled_share: float = Field(default=0.6, gt=0, lt=1)
+    last_model_labelled_share: float = Field(default=0.3, gt=0, lt=1)
 
 
 class Recipe(Settings):
@@ -69,14 +72,13 @@ class Recipe(Settings):
     # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
-    # Of the views, where both people and a model drew masks: at the schedule's start, and at its end.
-    model_labelled_share: float = Field(default=0.6, gt=0, lt=1)
-    last_model_labelled_share: float = Field(default=0.3, gt=0, lt=1)
     # A model reads toward the middle, and its pupil does so again. So a model-labelled cup of each first vCDR is
     # resized to the second. `--set model_labelled_vcdrs=[]` takes the masks as they are.
     model_labelled_vcdrs: list[list[float]] = [
         [0.2, 0.17], [0.35, 0.36], [0.55, 0.57], [0.65, 0.71], [0.75, 0.84], [0.85, 0.92]
     ]  # fmt: skip
+    # The ONNX files compute in 8-bit integers, which is about twice as fast on a CPU.
+    int8: bool = True
     # The second paper's pipeline: the black border is cropped, and there is no cup and no YOLOv8, so no release.
     disc_only: bool = False
     # REFUGE's train split is all one camera, so V0001-V0200 of its validation split train too.
@@ -110,7 +112,16 @@ def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
 
 
 _DEFAULT = Recipe(
-    locator=Schedule(size=192, epochs=16, steps_per_epoch=500, batch=12, learning_rate=1e-3, frozen_blocks=2),
+    locator=Schedule(
+        size=192,
+        epochs=16,
+        steps_per_epoch=500,
+        batch=12,
+        learning_rate=1e-3,
+        frozen_blocks=2,
+        model_labelled_share=0.55,
+        last_model_labelled_share=0.55,
+    ),
     unet=Schedule(
         size=160, epochs=16, steps_per_epoch=850, batch=12, learning_rate=8e-4, cup_balance=0.4, frozen_blocks=2
     ),

@@ -54,7 +54,7 @@ def to_device(batch: Tensors, device: torch.device) -> Tensors:
 class RandomViews(Dataset[Tensors]):
     def __init__(self, samples: list[Sample], view: RandomView, recipe: Recipe, schedule: Schedule) -> None:
         self.samples, self.view, self.recipe, self.schedule = samples, view, recipe, schedule
-        shares = recipe.model_labelled_share, recipe.last_model_labelled_share
+        shares = schedule.model_labelled_share, schedule.last_model_labelled_share
         self.first_chances, self.last_chances = (_chances(samples, schedule.cup_balance, share) for share in shares)
 
     def __len__(self) -> int:

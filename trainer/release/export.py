@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +11,23 @@ import onnxslim
 import torch
 from onnx import helper, numpy_helper
 
+from fundus_demo.core.geometry import Pixels
 from trainer.models.network import Network
+from trainer.release.int8 import quantise, round_weights
 
 OPSET = 17
 
 
-def export_onnx(network: Network, size: int, path: Path) -> None:
+def export_onnx(network: Network, size: int, path: Path, typical: Sequence[Pixels] = ()) -> None:
+    """With `typical` inputs, from which each layer's range is taken, the file computes in 8-bit integers."""
+    network.float().eval()
+    if typical:
+        round_weights(network, typical)
     exported = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter needs no further package, and writes no source paths into the graph.
         torch.onnx.export(
-            network.float().eval(),
+            network,
             (torch.zeros(1, size, size, 3, dtype=torch.uint8),),
             exported,  # type: ignore[arg-type]
             input_names=["pixels"],
@@ -29,9 +36,12 @@ def export_onnx(network: Network, size: int, path: Path) -> None:
             dynamo=False,
         )
     model = onnxslim.slim(onnx.load_from_string(exported.getvalue()))
-    _store_kernels_in_half(model.graph)
-    onnx.checker.check_model(model)
-    onnx.save(model, path)
+    if typical:
+        quantise(model, typical, path)
+    else:
+        _store_kernels_in_half(model.graph)
+        onnx.save(model, path)
+    onnx.checker.check_model(path)
 
 
 def _store_kernels_in_half(graph: onnx.GraphProto) -> None:
