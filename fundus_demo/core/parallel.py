@@ -1,9 +1,12 @@
 """Work on many photographs at once, only a little ahead, so that memory stays flat and an interruption is quick."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -11,7 +14,25 @@ Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, or as many as a container's CPU quota can keep busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *cpu_quotas(Path("/"))])
+
+
+def cpu_quotas(root: Path) -> Iterator[int]:
+    """In whole cores, of this process's control groups and those above them, in cgroup versions 1 and 2."""
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+            for group in (own := Path(name.lstrip("/")), *own.parents):
+                folder = root / "sys/fs/cgroup" / controllers / group
+                with suppress(OSError, ValueError):  # no limit is written as "max" or -1
+                    quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
+                    if quota > 0:
+                        yield math.ceil(quota / period)
 
 
 def run_ahead(started: Iterable[Item], ahead: int) -> Iterator[Item]:

@@ -1,58 +1,114 @@
 """Ophthalmic DICOM files. Nothing is taken from them but the pixels, the eye and the scale."""
 
 import io
-import math
 import warnings
 
 import numpy as np
 import pydicom
-from pydicom.filereader import _read_file_meta_info, read_preamble
+from pydicom import uid
+from pydicom.encaps import get_frame
+from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut
+from pydicom.pixels.utils import get_expected_length
 
 from fundus_demo.core.errors import ImageError
-from fundus_demo.core.photograph import Eye, check_size, is_positive
+from fundus_demo.core.photograph import Eye, Photograph, check_size, is_positive
+from fundus_demo.files.pixels import as_rgb, is_square, squared
+from fundus_demo.files.rasters import decode_jpeg, decoder_faults, open_header
 
 EYES: dict[str, Eye] = {"L": "left", "R": "right"}
+DAMAGED = "the DICOM file is damaged or cut short"
+# By whether the values' types are implicit, and whether they are little-endian.
+UNDECLARED_SYNTAXES = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
+SYNTAXES = (
+    *uid.UncompressedTransferSyntaxes,
+    *uid.JPEGTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    *uid.JPEG2000TransferSyntaxes,
+    uid.RLELossless,
+)
+JPEGS = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 
 # Its warnings quote the values of tags, which can identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
 
 
-def read_dicom(data: bytes) -> tuple[np.ndarray, Eye, float | None]:
-    try:
-        dataset = _parse(data)
+def read_dicom(data: bytes) -> Photograph:
+    with decoder_faults(DAMAGED):
+        dataset = read_tags(data)
         eye = EYES.get(str(dataset.get("ImageLaterality") or dataset.get("Laterality")).upper(), "unknown")
-        return _pixels(dataset), eye, _mm_per_px(dataset)
-    except ImageError:
-        raise
-    except Exception:  # pydicom and its decoders fail in many ways, and their messages can quote tags too
-        raise ImageError("the DICOM file is damaged or cut short, or its compression is not supported") from None
+        aspect, mm_per_px = _geometry(dataset)
+        return Photograph(squared(as_rgb(_samples(dataset)), aspect), eye, mm_per_px)
 
 
-def _parse(data: bytes) -> pydicom.Dataset:
-    file = io.BytesIO(data)
-    read_preamble(file, force=False)
-    if _read_file_meta_info(file).TransferSyntaxUID == pydicom.uid.DeflatedExplicitVRLittleEndian:
+def read_tags(data: bytes) -> pydicom.Dataset:
+    file = io.BytesIO(data.removeprefix(b"DICM") if data[128:132] != b"DICM" else data)
+    read_preamble(file, force=True)
+    meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
         raise ImageError("the whole DICOM file is deflated, so its size cannot be checked; save it uncompressed")
-    return pydicom.dcmread(io.BytesIO(data))
+    file.seek(0)
+    dataset = pydicom.dcmread(file, force=True)
+    if "TransferSyntaxUID" not in meta:
+        implicit, little_endian = dataset.original_encoding
+        dataset.file_meta.TransferSyntaxUID = UNDECLARED_SYNTAXES[bool(implicit), bool(little_endian)]
+    return dataset
 
 
-def _pixels(dataset: pydicom.Dataset) -> np.ndarray:
+def _samples(dataset: pydicom.Dataset) -> np.ndarray:
     if "PixelData" not in dataset:
         raise ImageError("the DICOM file holds no picture, or is cut short")
     if (frames := int(dataset.get("NumberOfFrames") or 1)) > 1:
         raise ImageError(f"the DICOM file holds {frames} frames; give one photograph per file")
     check_size(dataset.Columns, dataset.Rows)
+    syntax, colours = dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation
+    if syntax not in SYNTAXES:
+        raise ImageError(f"its compression is not supported ({syntax.name if syntax.keyword else 'a private one'})")
+    if not syntax.is_compressed:
+        _mend_samples_per_pixel(dataset)
+    elif syntax in uid.JPEG2000TransferSyntaxes:
+        check_size(*open_header(io.BytesIO(_frame(dataset))).size)  # the tags' size is only a claim
+    elif syntax in JPEGS and dataset.BitsStored == 8:
+        decoded = decode_jpeg(_frame(dataset))
+        if colours.startswith("YBR"):  # for the others, only the tags say what the channels are
+            return decoded
     pixels = dataset.pixel_array
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+    if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
+        raise ImageError("the DICOM file holds more frames than it declares; give one photograph per file")
+    if colours == "PALETTE COLOR":
         return apply_color_lut(pixels, dataset)
-    return 2**dataset.BitsStored - 1 - pixels if dataset.PhotometricInterpretation == "MONOCHROME1" else pixels
+    return 2**dataset.BitsStored - 1 - pixels if colours == "MONOCHROME1" else pixels
 
 
-def _mm_per_px(dataset: pydicom.Dataset) -> float | None:
-    """ImagerPixelSpacing is the sensor's, not the retina's, so it is not used."""
+def _frame(dataset: pydicom.Dataset) -> bytes:
+    return get_frame(dataset.PixelData, 0, number_of_frames=1)
+
+
+def _mend_samples_per_pixel(dataset: pydicom.Dataset) -> None:
+    """OCT-Converter declares its RGB pictures as having one."""
+    one_sample_rgb = dataset.PhotometricInterpretation == "RGB" and dataset.SamplesPerPixel == 1
+    if one_sample_rgb and len(dataset.PixelData) >= 3 * get_expected_length(dataset):
+        dataset.SamplesPerPixel, dataset.PlanarConfiguration = 3, dataset.get("PlanarConfiguration") or 0
+
+
+def _geometry(dataset: pydicom.Dataset) -> tuple[float, float | None]:
+    """A pixel's height over its width, and its shorter side on the retina. ImagerPixelSpacing is the sensor's."""
+    spacing, ratio = _tall_and_wide(dataset, "PixelSpacing"), _tall_and_wide(dataset, "PixelAspectRatio")
+    # Where only one of the two is square, that one is a converter's placeholder.
+    if spacing and not is_square(spacing[0] / spacing[1]):
+        return spacing[0] / spacing[1], min(spacing)
+    if ratio and not is_square(ratio[0] / ratio[1]):
+        return ratio[0] / ratio[1], None
+    return 1, spacing[0] if spacing else None
+
+
+def _tall_and_wide(dataset: pydicom.Dataset, keyword: str) -> tuple[float, float] | None:
     try:
-        rows, columns = map(float, dataset.PixelSpacing)
-    except (AttributeError, TypeError, ValueError):
+        tall, wide = map(float, dataset[keyword].value)
+    except (KeyError, TypeError, ValueError):
         return None
-    return rows if is_positive(rows) and math.isclose(rows, columns, rel_tol=0.01) else None
+    return (tall, wide) if is_positive(tall) and is_positive(wide) else None

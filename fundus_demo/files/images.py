@@ -1,52 +1,100 @@
-"""Photographs in, as RGB pixels."""
+"""Photographs and masks in, as pixels, and pictures out."""
 
-import io
 import os
-import warnings
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageOps
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.photograph import TOO_MANY_PIXELS, Photograph, check_size
+from fundus_demo.files import rasters
+from fundus_demo.files.archives import MAX_MEGABYTES, read_bytes
+from fundus_demo.files.paths import long_path
+from fundus_demo.files.pixels import as_rgb, squared
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Photograph
+FileSource = str | os.PathLike[str] | bytes
+ImageSource = FileSource | Image.Image | np.ndarray | Photograph
 
-MAX_MEGABYTES = 200
+# DICOM's mark after its preamble or, without one, a first tag of group 2 or 8.
+DICOM_HEAD = re.compile(rb".{128}DICM|(DICM)?[\x02\x08]\x00[\x00-\x20]\x00([A-Z]{2}|.\x00\x00\x00)", re.DOTALL)
 DICOM_HEAD_BYTES = 132
+DAMAGED = "the file is damaged or cut short"
 # A mask is runs of one value, which a filter only slows.
 FLAT_PNG = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE
 
-# `check_size` is the limit that holds here.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
+def read_photograph(source: ImageSource, name: str | None = None) -> Photograph:
+    """Upright 8-bit RGB in square pixels, with the eye and the scale that a DICOM file states.
 
-def read_photograph(source: ImageSource) -> Photograph:
-    """An ImageError names the file and the cause."""
-    try:
+    Args:
+        source: A path, which may lead through zips, a file's bytes, a PIL image, or an array.
+        name: What an ImageError calls the source, if not its file's name.
+
+    Example:
+        >>> read_photograph("photos.zip/OD.dcm").eye
+    """
+    with _naming(source, name):
         match source:
             case Photograph():
                 return source
             case np.ndarray():
-                return Photograph(_from_array(source))
+                return Photograph(as_rgb(source))
             case Image.Image():
                 return Photograph(_from_pillow(source))
-            case bytes():
-                _check_bytes(len(source))
-                return _decode(source)
             case _:
-                _check_bytes(Path(source).stat().st_size)
-                return _decode(Path(source).read_bytes())
-    except (ImageError, OSError) as error:
-        name = Path(source).name if isinstance(source, str | os.PathLike) else "the picture"
-        raise ImageError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+                return _decode(_bytes_of(source))
 
 
-def read_image(source: ImageSource) -> Pixels:
-    return read_photograph(source).pixels
+def read_image(source: ImageSource, name: str | None = None) -> Pixels:
+    return read_photograph(source, name).pixels
+
+
+def read_values(source: FileSource, name: str | None = None) -> np.ndarray:
+    """A mask's values as they are stored: palette indexes, grey of 1, 8 or 16 bits, RGB, or RGBA.
+
+    It is turned and stretched as a photograph with the same tags would be. The arguments are `read_photograph`'s.
+
+    Example:
+        >>> numpy.unique(read_values("mask.png"))
+    """
+    with _naming(source, name):
+        data = _bytes_of(source)
+        with rasters.decoder_faults(DAMAGED):
+            image = rasters.open_photograph(data)
+            aspect = rasters.declared_aspect(image)
+            if image.mode in ("RGB", "CMYK"):
+                values = rasters.decode(image, data)
+            else:
+                ImageOps.exif_transpose(image, in_place=True)
+                values = np.asarray(image.convert("RGBA") if image.mode in ("LA", "PA") else image)
+            plain = values.astype(np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
+            return squared(plain, aspect, cv2.INTER_NEAREST_EXACT)
+
+
+def read_file(path: Path) -> bytes:
+    """A file's bytes, from a zip too. An ImageError says why they cannot be had."""
+    with _naming(path, None):
+        return _bytes_of(path)
+
+
+def holds_picture(file: IO[bytes]) -> bool:
+    """Whether it starts as a picture that can be read does, whatever its name."""
+    try:
+        with rasters.decoder_faults(DAMAGED):
+            return is_dicom(file.read(DICOM_HEAD_BYTES)) or bool(rasters.open_header(file))
+    except ImageError as error:
+        return str(error) == TOO_MANY_PIXELS
+
+
+def is_dicom(data: bytes) -> bool:
+    return bool(DICOM_HEAD.match(data))
 
 
 def encode_image(pixels: Pixels, suffix: str) -> bytes:
@@ -56,67 +104,41 @@ def encode_image(pixels: Pixels, suffix: str) -> bytes:
 
 
 def write_image(path: Path, pixels: Pixels) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(encode_image(pixels, path.suffix))
+    long_path(path.parent).mkdir(parents=True, exist_ok=True)
+    long_path(path).write_bytes(encode_image(pixels, path.suffix))
 
 
-def is_dicom(head: bytes) -> bool:
-    return head[DICOM_HEAD_BYTES - 4 : DICOM_HEAD_BYTES] == b"DICM"
+@contextmanager
+def _naming(source: ImageSource, name: str | None) -> Iterator[None]:
+    try:
+        yield
+    except (ImageError, OSError) as error:
+        name = name or (Path(source).name if isinstance(source, str | os.PathLike) else "the picture")
+        raise ImageError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _check_bytes(size: int) -> None:
-    if size == 0:
+def _bytes_of(source: FileSource) -> bytes:
+    data = source if isinstance(source, bytes) else read_bytes(Path(source))
+    if not data:
         raise ImageError("the file is empty")
-    if size > MAX_MEGABYTES * 1e6:
+    if len(data) > MAX_MEGABYTES * 1e6:
         raise ImageError(f"the file is larger than {MAX_MEGABYTES} MB")
-
-
-def _check_header(image: Image.Image) -> None:
-    first = image.size
-    check_size(*first)
-    # A smaller second page is only a thumbnail.
-    if (
-        image.format == "TIFF"
-        and getattr(image, "is_animated", False)
-        and ImageSequence.Iterator(image)[1].size == first
-    ):
-        raise ImageError("the TIFF file holds several pictures; give one photograph per file")
+    return data
 
 
 def _decode(data: bytes) -> Photograph:
     if is_dicom(data):
         from fundus_demo.files.dicom import read_dicom  # pydicom would slow every start
 
-        array, eye, mm_per_px = read_dicom(data)
-        return Photograph(_from_array(array), eye, mm_per_px)
-    try:
-        _check_header(Image.open(io.BytesIO(data)))
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
-    except Image.DecompressionBombError as error:
-        raise ImageError(TOO_MANY_PIXELS) from error
-    except (OSError, ValueError, LookupError, TypeError, SyntaxError, cv2.error) as error:
-        raise ImageError("it is not a JPEG, PNG, TIFF, BMP, WebP or DICOM picture, or it is damaged") from error
-    if pixels is None:
-        raise ImageError("the file is damaged or cut short")
-    return Photograph(_from_array(pixels))
+        return read_dicom(data)
+    with rasters.decoder_faults(DAMAGED):
+        image = rasters.open_photograph(data)
+        aspect = rasters.declared_aspect(image)
+        return Photograph(squared(as_rgb(rasters.decode(image, data)), aspect))
 
 
 def _from_pillow(image: Image.Image) -> Pixels:
     check_size(*image.size)
-    upright = ImageOps.exif_transpose(image)
-    # Pillow's own conversion turns 16-bit grey white.
-    return _from_array(np.asarray(upright if upright.mode.startswith("I;16") else upright.convert("RGB")))
-
-
-def _from_array(array: np.ndarray) -> Pixels:
-    pixels = np.atleast_3d(array)
-    depth_known = array.dtype.kind == "u" and array.dtype.itemsize <= 2
-    if not depth_known or array.ndim not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or not array.size:
-        raise ImageError(f"expected uint8 RGB of shape (height, width, 3), got {array.dtype} of shape {array.shape}")
-    check_size(*array.shape[:2])
-    pixels = pixels[..., :3]
-    if pixels.dtype.itemsize == 2:
-        # Cameras put 10, 12 or 14 bits in a 16-bit file.
-        bits = max(int(pixels.max()).bit_length(), 8)
-        pixels = pixels >> (bits + bits % 2 - 8)
-    return np.require(np.broadcast_to(pixels, (*array.shape[:2], 3)) if pixels.shape[2] == 1 else pixels, np.uint8, "C")
+    # An image that was resized or turned has no format, but still has its file's tags.
+    aspect = rasters.declared_aspect(image) if image.format else 1
+    return squared(as_rgb(rasters.samples_of(ImageOps.exif_transpose(image))), aspect)

@@ -1,90 +1,121 @@
 """From the paths that a user gave to photographs with names that do not collide."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.images import DICOM_HEAD_BYTES, is_dicom
+from fundus_demo.files.archives import is_zip, members, opened, stamp_of
+from fundus_demo.files.images import holds_picture, read_file
+from fundus_demo.files.paths import expand, long_path, walk
 
 RESULTS, SETTINGS, MASKS, OVERLAYS = "results.csv", "fundus-demo.json", "masks", "overlays"
-# Formats that cannot be read are listed too, so that they get an error row instead of being passed over.
-SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|heic|avif)", re.IGNORECASE)
+STUDY_FILES = re.compile(
+    r"fundus-demo\.json|(study|progress)\.sqlite.*|(results|eyes|passed_over).*\.csv|summary.*\.html|agreement\..*"
+)
+# A file with one of these gets a row whatever it holds, so that a damaged photograph is an error.
+SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|hei[cf]|avif)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class InputFile:
-    """`stamp` changes when the file does."""
+    """A photograph to analyse. `path` may lead through zips, and `stamp` changes when the file does.
+
+    Example:
+        >>> file = InputFile.of(Path("photos.zip/OD.jpg"), "OD.jpg")
+        >>> read_photograph(file.read(), file.path.name)
+    """
 
     path: Path
     name: str
     stamp: str
 
+    @classmethod
+    def of(cls, path: Path, name: str) -> Self:
+        return cls(path, name, stamp_of(path))
+
+    def read(self) -> bytes:
+        return read_file(self.path)
+
+
+class PassedOver(NamedTuple):
+    name: str
+    reason: str
+
+
+class Inputs(NamedTuple):
+    photographs: list[InputFile]
+    passed_over: list[PassedOver]
+
+
+def find_inputs(paths: list[Path]) -> Inputs:
+    """The photographs in files, folders and zips, and whatever else is there but for hidden files and earlier results.
+
+    Args:
+        paths: They may have `*` and `?`. What is found is named by its path below the folder or zip given.
+
+    Example:
+        >>> photographs, passed_over = find_inputs([Path("photos"), Path("more.zip")])
+    """
+    depths: dict[Path, int] = {}
+    passed_over: dict[Path, PassedOver] = {}
+    for root in (long_path(match) for given in paths for match in expand(given)):
+        for path, reason in _contents(root):
+            depth = max(len(path.parts) - len(root.parts), 1)
+            if reason:
+                passed_over.setdefault(path, PassedOver("/".join(path.parts[-depth:]), reason))
+            else:
+                depths.setdefault(path, depth)
+    others = [other for path, other in passed_over.items() if path not in depths]
+    if not depths:
+        first = f" Passed over {len(others)}, such as {others[0].name}: {others[0].reason}" if others else ""
+        raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.{first}")
+    return Inputs([InputFile.of(path, name) for path, name in _unique_names(depths).items()], others)
+
 
 def find_photographs(paths: list[Path]) -> list[InputFile]:
-    """Named by the path below the folder given, or a file's own name."""
-    depths: dict[Path, int] = {}
-    for given in paths:
-        root = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would rename a link
-        if not root.exists():
-            raise FundusError(f"{given} does not exist.")
-        for path in _below(root) if root.is_dir() else [root]:
-            depths.setdefault(path, max(len(path.parts) - len(root.parts), 1))
-    if not depths:
-        raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.")
-    return [InputFile(path, name, _stamp(path)) for path, name in _unique_names(depths).items()]
-
-
-def _below(root: Path) -> Iterator[Path]:
-    return (path for path in walk(root, skip_results=True) if is_picture(path.name) or _is_bare_dicom(path))
-
-
-def _is_bare_dicom(path: Path) -> bool:
-    """Archives name DICOM files IM000001, or by a number with dots in it."""
-    if path.suffix[1:].isalpha() or path.name.upper() == "DICOMDIR" or not path.is_file():
-        return False
-    try:
-        with path.open("rb") as file:
-            return is_dicom(file.read(DICOM_HEAD_BYTES))
-    except OSError:
-        return True  # its row will say why it cannot be read
-
-
-def _stamp(path: Path) -> str:
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return f"{status.st_size} bytes at {status.st_mtime_ns}"
-
-
-def walk(root: Path, skip_results: bool = False) -> Iterator[Path]:
-    """Every file that is not hidden, in a fixed order."""
-    visited = set()
-    for folder, children, files in os.walk(root, onerror=_raise, followlinks=True):
-        real = Path(folder).resolve()
-        if real in visited:
-            children.clear()
-            continue
-        visited.add(real)
-        earlier_outputs = {MASKS, OVERLAYS} if skip_results and {RESULTS, SETTINGS} & {*files} else set()
-        children[:] = sorted(filter(is_visible, set(children) - earlier_outputs))
-        yield from (Path(folder, name) for name in sorted(filter(is_visible, files)))
-
-
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def is_visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
+    return find_inputs(paths).photographs
 
 
 def is_picture(name: str) -> bool:
     return bool(SUFFIXES.fullmatch(Path(name).suffix))
+
+
+def _contents(root: Path) -> list[tuple[Path, str | None]]:
+    """Each thing there, with why it is passed over if it is."""
+    if not root.is_dir() and not is_zip(root):
+        return [(root, None)]
+    unreadable: list[tuple[Path, str | None]] = []
+
+    def note(path: Path, error: OSError) -> None:
+        unreadable.append((path, f"It cannot be opened: {error.strerror or error}."))
+
+    return [(path, _why_pass_over(path)) for path in _files(root, note)] + unreadable
+
+
+def _files(root: Path, note: Callable[[Path, OSError], None]) -> Iterator[Path]:
+    files = walk(root, lambda error: note(Path(error.filename), error), _earlier_results) if root.is_dir() else [root]
+    for path in files:
+        yield from members(path, note) if is_zip(path) else [path]
+
+
+def _earlier_results(names: list[str]) -> set[str]:
+    return {MASKS, OVERLAYS, *filter(STUDY_FILES.fullmatch, names)} if {RESULTS, SETTINGS} & {*names} else set()
+
+
+def _why_pass_over(path: Path) -> str | None:
+    if is_picture(path.name):
+        return None
+    if path.name.upper() == "DICOMDIR":
+        return "It is an index of DICOM files."
+    try:
+        with opened(path) as (file, _):
+            return None if holds_picture(file) else "It is not a picture in a format that is read."
+    except OSError as error:
+        return f"It cannot be opened: {error.strerror or error}."
 
 
 def _unique_names(depths: dict[Path, int]) -> dict[Path, str]:

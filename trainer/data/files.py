@@ -1,57 +1,43 @@
-"""The files of a folder or a zip, read in place. A path may lead through a zip: `refuge.zip/Training400/g0001.jpg`."""
+"""The files of a folder or a zip, read in place. A path may lead through zips: `refuge.zip/Training400/g0001.jpg`."""
 
-import zipfile
-import zlib
-from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.images import MAX_MEGABYTES
-from fundus_demo.files.inputs import is_picture, is_visible, walk
+from fundus_demo.files.archives import is_zip, members, read_bytes
+from fundus_demo.files.inputs import is_picture
+from fundus_demo.files.paths import walk
 
-# An encrypted member raises RuntimeError.
-UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+MAX_COMPARED = 20
 
 
 def list_files(source: Path) -> list[Path]:
-    """The zips in a folder count only if none has been unpacked: the organisers' download is six of them."""
+    """The files of a folder and of its zips, but for a zip that has been unpacked there."""
     files = list(walk(source)) if source.is_dir() else [source]
-    if any(is_picture(path.name) for path in files):
-        return files
-    return [member for path in files if path.suffix.lower() == ".zip" for member in _members(path)]
+    loose = [path for path in files if not is_zip(path)]
+    by_name = defaultdict(list)
+    for path in loose:
+        if is_picture(path.name) or path.suffix == ".json":
+            by_name[path.name].append(path)
+    zips = (members(path, _refuse_zip) for path in files if is_zip(path))
+    return loose + [member for inside in zips if not _is_unpacked(inside, by_name) for member in inside]
 
 
 def read_file(path: Path) -> bytes:
     try:
-        holder = next(place for place in (path, *path.parents) if place.exists())
-        if holder.is_dir():
-            raise FundusError(f"{path} is missing.")
-        member = None if holder == path else _open(holder)[1][path]
-        if (member.file_size if member else path.stat().st_size) > MAX_MEGABYTES * 1e6:
-            raise FundusError(f"{path} is larger than {MAX_MEGABYTES} MB.")
-        return _open(holder)[0].read(member) if member else path.read_bytes()
-    except UNREADABLE as error:
-        raise FundusError(f"Cannot read {path}: {error}.") from error
+        return read_bytes(path)
+    except FileNotFoundError as error:
+        raise FundusError(f"{path} is missing.") from error
+    except OSError as error:
+        raise FundusError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _members(archive: Path) -> list[Path]:
-    try:
-        return sorted(_open(archive)[1])
-    except UNREADABLE as error:
-        raise FundusError(f"Cannot read {archive} as a zip: {error}.") from error
+def _refuse_zip(path: Path, error: OSError) -> None:
+    raise FundusError(f"Cannot read {path} as a zip: {error.strerror or error}.") from error
 
 
-def _open(archive: Path) -> tuple[zipfile.ZipFile, dict[Path, zipfile.ZipInfo]]:
-    return _open_version(archive, archive.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=16)
-def _open_version(archive: Path, modified: int) -> tuple[zipfile.ZipFile, dict[Path, zipfile.ZipInfo]]:
-    opened = zipfile.ZipFile(archive)
-    members = {}
-    for member in opened.infolist():
-        # Some Windows tools write backslashes.
-        parts = PurePosixPath(member.filename.replace("\\", "/").lstrip("/")).parts
-        if not member.is_dir() and all(map(is_visible, parts)):
-            members[archive.joinpath(*parts)] = member
-    return opened, members
+def _is_unpacked(inside: list[Path], loose: dict[str, list[Path]]) -> bool:
+    """A mask may have its photograph's name, so the contents decide."""
+    namesakes = ((member, path) for member in inside for path in loose.get(member.name, ()))
+    return any(read_file(member) == read_file(path) for member, path in islice(namesakes, MAX_COMPARED))

@@ -1,0 +1,60 @@
+"""When a photograph was taken. A date can identify a patient, so only a comparison of visits reads it."""
+
+import io
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
+
+from fundus_demo.core.errors import ImageError
+from fundus_demo.core.photograph import Photograph
+from fundus_demo.files.images import ImageSource, is_dicom, read_file
+from fundus_demo.files.rasters import decoder_faults, open_header
+
+# In order of preference. EXIF's DateTime and a file's own time tell of the last edit or copy, and are not used.
+DICOM_DATES = ("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "SeriesDate", "StudyDate")
+EXIF_DATES = (Tag.DateTimeOriginal, Tag.DateTimeDigitized)
+YEAR_FIRST = re.compile(r"\s*(\d{4})[-:./]?(\d\d)[-:./]?(\d\d)")
+# Anonymisers write 1900-01-01, and a camera whose clock was never set starts from one of the others.
+PLACEHOLDERS = {date(year, 1, 1) for year in (1, 1900, 1970, 1980, 2000)}
+
+
+def read_date(source: ImageSource) -> date | None:
+    """The day in a DICOM file's tags or in EXIF data, or None if there is none to be read.
+
+    Args:
+        source: Whatever `read_photograph` takes. An array has no date.
+
+    Example:
+        >>> read_date("eye.dcm")
+    """
+    with suppress(ImageError), decoder_faults("its tags are damaged"):
+        return next(filter(None, map(_day, _written_dates(source))), None)
+    return None
+
+
+def _written_dates(source: ImageSource) -> list[object]:
+    if isinstance(source, np.ndarray | Photograph):
+        return []
+    if isinstance(source, Image.Image):
+        tags = source.getexif().get_ifd(IFD.Exif)
+        return [tags.get(tag) for tag in EXIF_DATES]
+    data = source if isinstance(source, bytes) else read_file(Path(source))
+    if not is_dicom(data):
+        return _written_dates(open_header(io.BytesIO(data)))
+    from fundus_demo.files.dicom import read_tags  # pydicom would slow every start
+
+    dataset = read_tags(data)
+    return [dataset.get(keyword) for keyword in DICOM_DATES]
+
+
+def _day(written: object) -> date | None:
+    with suppress(ValueError):
+        if (found := YEAR_FIRST.match(str(written))) and (day := date(*map(int, found.groups()))) not in PLACEHOLDERS:
+            return day
+    return None
