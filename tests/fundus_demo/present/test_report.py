@@ -1,0 +1,124 @@
+"""The PDF report, from the command line."""
+
+import shutil
+import unicodedata
+from datetime import date
+
+import numpy as np
+import pypdfium2
+import pytest
+
+from fundus_demo.cli import main
+from fundus_demo.core.masks import paint
+from fundus_demo.files.images import write_image
+from fundus_demo.present import wording
+from fundus_demo.present.sheet import Sheet
+
+
+@pytest.fixture
+def mask(ellipse, tmp_path):
+    write_image(tmp_path / "mask.png", paint(ellipse(220, 645, 90, 100), ellipse(220, 645, 45, 70), 1411, 1411))
+    return tmp_path / "mask.png"
+
+
+def text_of(path):
+    """Of the only page, and only what lies on it."""
+    (page,) = pypdfium2.PdfDocument(path.read_bytes())
+    return " ".join(page.get_textpage().get_text_bounded().split())
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(*arguments):
+        (out := tmp_path / "report.pdf").unlink(missing_ok=True)
+        main(["report", *map(str, arguments), "--out", str(out)])
+        return text_of(out)
+
+    return write
+
+
+def said(words, path):
+    sheet = Sheet("")
+    sheet.say(words, 30)
+    sheet.save(path)
+    return path
+
+
+def test_the_report_of_one_eye(analyzer, example, reading, report, tmp_path):
+    text = report(example)
+    for words in (
+        f"Left eye: vCDR {reading.vcdr:.2f}",
+        "90% interval {:.2f} to {:.2f}".format(*reading.interval),
+        f"sensitivity {analyzer.release.config.screening.sensitivity[0.7]:.0%}",
+        f"revision {analyzer.release.revision}",
+        str(date.today().year),
+        "A research tool, not a diagnosis",
+        "No scale",
+        wording.NOT_ASSESSED,
+        *map(" ".join, wording.measures(reading)),
+    ):
+        assert words in text
+    assert "corrected" not in text
+    with pytest.raises(SystemExit, match="never overwritten"):
+        main(["report", str(example), "--out", str(tmp_path / "report.pdf")])
+
+
+def test_a_declined_photograph_has_its_name_and_reason(example, report, tmp_path):
+    write_image(blank := tmp_path / "眼.png", np.zeros((400, 400), np.uint8))
+    assert "No reading 眼.png No optic disc" in report(example, blank)
+
+
+def test_the_heading_the_measures_and_the_difference_say_that_they_are_corrected(example, mask, report):
+    text = report(example, example, "--mask", mask, mask)
+    assert text.count("Left eye: vCDR 0.70 (corrected)") == text.count("Measures, from corrected outlines") == 2
+    assert "vCDR difference 0.00, from corrected outlines." in text
+
+
+def test_the_scale_in_use_and_its_source(small, dicom, report, tmp_path):
+    (path := tmp_path / "eye.dcm").write_bytes(dicom(small, PixelSpacing=[0.025, 0.025]))
+    assert "Scale: 0.025 mm per pixel, from the DICOM file" in report(path)
+    assert "Scale: 0.03 mm per pixel, as entered" in report(path, "--mm-per-px", 0.03)
+    impossible = report(path, "--mm-per-px", 25)
+    assert "gives no human optic disc" in impossible
+    assert "No scale" in impossible and "mm²" not in impossible
+
+
+def test_the_longest_names_are_whole_and_push_nothing_off_the_page(example, report, tmp_path):
+    names = ["W" * 248 + "one.jpg", "Ж" * 120 + "two.jpg"]
+    text = report(*(shutil.copy(example, tmp_path / name) for name in names), "--eye", "right", "right")
+    assert all(name in text.replace(" ", "") for name in names)
+    assert text.count("inferior nasal") + text.count("inferior temporal") == 2
+    assert text.endswith(wording.ISNT_NOTE)
+
+
+def test_too_full_a_page_is_shrunk(tmp_path):
+    sheet = Sheet("Heading")
+    for number in range(100):
+        sheet.say(str(number))
+    sheet.footnotes(["The end"])
+    sheet.save(tmp_path / "full.pdf")
+    assert text_of(tmp_path / "full.pdf").split() == ["Heading", *map(str, range(100)), "The", "end"]
+
+
+def test_names_in_many_scripts_are_text_in_an_embedded_font(tmp_path):
+    names = "张伟_左眼.jpg 張偉 さくら 김민준 Иванова.jpg Łukasz.jpg Νίκος Nguyễn José Müller"
+    path = said(unicodedata.normalize("NFD", names), tmp_path / "names.pdf")
+    assert text_of(path) == names
+    assert b"/FontFile2" in path.read_bytes()
+
+
+def test_arabic_is_joined_and_runs_from_the_right(tmp_path):
+    (page,) = pypdfium2.PdfDocument(said("سمك س م ك", tmp_path / "arabic.pdf").read_bytes())
+    text = page.get_textpage()
+    boxes = {}
+    for place in range(text.count_chars()):
+        boxes.setdefault(text.get_text_range(place, 1), []).append(text.get_charbox(place))
+    joined, apart = zip(*(sorted(boxes[letter], reverse=True) for letter in "سمك"), strict=True)
+    assert joined[0][0] > joined[1][0] > joined[2][0] > apart[0][0]
+    # On its own, the middle letter has a tail below the line.
+    assert joined[1][1] > apart[1][1] + 3
+
+
+def test_a_name_stays_text(tmp_path):
+    assert text_of(said("<b>**{nb}**(\\)", tmp_path / "marks.pdf")) == "<b>**{nb}**(\\)"
+    assert text_of(said("a\u202eb\udce9\nc", tmp_path / "codes.pdf")) == r"a\u202eb\udce9 c"
