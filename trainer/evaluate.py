@@ -6,7 +6,7 @@ from pathlib import Path
 from fundus_demo import Analyzer
 from fundus_demo.cli.options import add_model_options, numbered_folders
 from fundus_demo.core.errors import FundusError, exit_on_error
-from fundus_demo.study.results import as_cell
+from fundus_demo.study.tables import as_cell
 from trainer.commands import require
 from trainer.evaluation.disc_only import RECIPE_FILE, DiscOnlyAnalyzer
 from trainer.evaluation.tables import every_figure, score_tables

@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from fundus_demo.cli.options import EYES, add_model_options, add_scale_option, numbered_folders, positive
-from fundus_demo.files.inputs import RESULTS
+from fundus_demo.files.inputs import RESULTS, find_inputs
 from fundus_demo.release.sources import open_release
-from fundus_demo.study.batch import Batch, summary
-from fundus_demo.study.job import Options
-from fundus_demo.study.results import stored_settings
+from fundus_demo.study.batch import Batch
+from fundus_demo.study.settings import Options, Settings
+from fundus_demo.study.study import Study
 
 SOME_FILES_FAILED = 3
 
@@ -28,13 +28,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     options = Options(arguments.roi, arguments.masks, arguments.overlays, arguments.eye, arguments.mm_per_px)
-    batch = Batch(open_release(arguments.model), options, arguments.paths)
+    release = open_release(arguments.model).verify()
+    batch = Batch(
+        release, find_inputs(arguments.paths).photographs, processes=arguments.workers, scheduler=arguments.scheduler
+    )
     out = arguments.out or next(
         folder
         for folder in numbered_folders("results")
-        if not folder.exists() or stored_settings(folder) == batch.settings
+        if not folder.exists() or Settings.stored_in(folder) == Settings.of(release, options, arguments.paths)
     )
-    statuses = batch.run(out, arguments.workers, arguments.scheduler, fork=arguments.own_process)
-    print(f"{summary(statuses)}: {out / RESULTS}")
+    statuses = batch.run(Study.start(out, release, options, arguments.paths)).statuses
+    print(f"{', '.join(f'{count} {status}' for status, count in statuses.most_common())}: {out / RESULTS}")
     if statuses["error"]:
         raise SystemExit(SOME_FILES_FAILED)

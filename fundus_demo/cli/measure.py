@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 from fundus_demo.cli.options import EYES, add_model_options, add_scale_option
-from fundus_demo.core.photograph import Eye
+from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
-from fundus_demo.study.corrections import read_correction
-from fundus_demo.study.results import HEADER, as_cell, csv_line
+from fundus_demo.study.edited_masks import read_correction
+from fundus_demo.study.tables import RESULT_COLUMNS, csv_bytes
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +21,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_scale_option(parser)
 
 
-def open_exhibit(analyzer: Analyzer, photograph: Path, mask: Path | None, eye: Eye, mm_per_px: float | None) -> Exhibit:
-    case = Exhibit.open(analyzer, photograph).told(eye, mm_per_px)
+def open_exhibit(
+    analyzer: Analyzer, photograph: Path, mask: Path | None, eye: Eye, mm_per_px: float | None, turn: Turn = 0
+) -> Exhibit:
+    case = Exhibit.open(analyzer, photograph, turn).told(eye, mm_per_px)
     return case.corrected(read_correction(mask, case.analysis)) if mask else case
 
 
 def run(arguments: argparse.Namespace) -> None:
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
     case = open_exhibit(analyzer, arguments.photograph, arguments.mask, arguments.eye, arguments.mm_per_px)
-    sys.stdout.buffer.write(csv_line(HEADER) + csv_line({"file": as_cell(case.name), **case.analysis.to_dict()}))
+    sys.stdout.buffer.write(csv_bytes(RESULT_COLUMNS, [{"file": case.name, **case.analysis.to_dict()}]))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import get_args
 
-from fundus_demo.core.photograph import is_positive
+from fundus_demo.core.photograph import Turn, is_positive
 from fundus_demo.models.roi import RoiMode
 
 EYES = ("left", "right")
@@ -29,6 +29,12 @@ def numbered_folders(name: str) -> Iterator[Path]:
 
 def add_scale_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mm-per-px", type=positive(float), metavar="MM", help="the scale on the retina")
+
+
+def add_turn_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--turn", type=int, choices=get_args(Turn), default=0, help="degrees clockwise; 180 for an indirect camera"
+    )
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

@@ -37,7 +37,7 @@ class Canvas:
 def overview(pixels: Pixels, analysis: Analysis) -> Canvas:
     """The whole photograph, with its ROI."""
     frame = frame_of(pixels)
-    canvas = _canvas(pixels, Box.square(frame.centre, frame.longer_side))
+    canvas = canvas_of(pixels, Box.square(frame.centre, frame.longer_side))
     if analysis.roi:
         left, top, right, bottom = analysis.roi
         corners = Outline(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]))
@@ -46,8 +46,11 @@ def overview(pixels: Pixels, analysis: Analysis) -> Canvas:
 
 
 def close_up(pixels: Pixels, analysis: Analysis) -> Canvas | None:
-    disc = analysis.measured.disc
-    return _canvas(pixels, roi.around(disc.box, CLOSE_UP_DIAMETERS)) if disc else None
+    """Around the models' disc, so that the view stays still under a correction, unless that has left the view."""
+    disc, drawn = analysis.combined.disc, analysis.measured.disc
+    if not disc or (drawn and drawn.box.overhang(roi.around(disc.box, CLOSE_UP_DIAMETERS)) > 0):
+        disc = drawn
+    return canvas_of(pixels, roi.around(disc.box, CLOSE_UP_DIAMETERS)) if disc else None
 
 
 def outlined(canvas: Canvas, segmentation: Segmentation) -> Pixels:
@@ -77,12 +80,13 @@ def disagreement(canvas: Canvas, analysis: Analysis) -> Pixels:
     return picture
 
 
-def overlay(pixels: Pixels, analysis: Analysis) -> Pixels:
-    """The photograph with its ROI and, unless it was declined, each model's close-up beside it."""
-    headline = f"{describe_vcdr(analysis.combined)} ({analysis.status})"
+def overlay(pixels: Pixels, analysis: Analysis, decision: str | None = None) -> Pixels:
+    """The photograph with its ROI and, if it has outlines, close-ups: those of the headline, then each model's."""
+    headline = f"{describe_vcdr(analysis.measured)} ({', '.join(filter(None, [analysis.status, decision]))})"
     panels = [_captioned(overview(pixels, analysis).pixels, headline)]
     if canvas := close_up(pixels, analysis):
-        for name, title in MODEL_TITLES.items():
+        measured = {"corrected": "Corrected"} if analysis.correction else {"combined": "Combined"}
+        for name, title in (measured | MODEL_TITLES).items():
             model = analysis.segmentations[name]
             panels.append(_captioned(outlined(canvas, model), f"{title}: {describe_vcdr(model)}"))
     return np.hstack(panels)
@@ -92,7 +96,8 @@ def describe_vcdr(segmentation: Segmentation) -> str:
     return "no vCDR" if segmentation.vcdr is None else f"vCDR {RATIO.shown(segmentation.vcdr)}"
 
 
-def _canvas(pixels: Pixels, box: Box) -> Canvas:
+def canvas_of(pixels: Pixels, box: Box) -> Canvas:
+    """Any square of a photograph."""
     # Only for looking at, so a little aliasing is a fair price for a fraction of the time.
     return Canvas(roi.resample(pixels, box.from_grid(SIDE, SIDE), SIDE, SIDE, max_supersampling=1), box)
 

@@ -1,9 +1,11 @@
-"""One photograph as the page and the report hold it: its analysis and small pictures, without the full pixels."""
+"""One photograph as the page and the report hold it: its analysis and small pictures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.files.images import read_photograph
 from fundus_demo.measures.segmentation import Segmentation
@@ -14,27 +16,33 @@ from fundus_demo.present import drawing
 
 @dataclass(frozen=True, eq=False)
 class Exhibit:
-    path: Path
+    """`pixels` are the picture that the outlines are on, so after any turn.
+
+    Example:
+        >>> exhibit = Exhibit.open(analyzer, Path("eye.jpg"))
+        >>> drawing.outlined(exhibit.close_up, exhibit.analysis.measured)
+    """
+
+    name: str
+    pixels: Pixels = field(repr=False)
     analysis: Analysis
-    overview: drawing.Canvas
-    close_up: drawing.Canvas | None
 
     @classmethod
     def open(cls, analyzer: Analyzer, path: Path, turn: Turn = 0) -> Self:
         photograph = read_photograph(path)
-        analysis = analyzer.analyze(photograph, turn=turn)
-        pixels = photograph.turned(turn).pixels
-        return cls(path, analysis, drawing.overview(pixels, analysis), drawing.close_up(pixels, analysis))
+        return cls(path.name, photograph.turned(turn).pixels, analyzer.analyze(photograph, turn=turn))
 
-    @property
-    def name(self) -> str:
-        return self.path.name
+    @cached_property
+    def overview(self) -> drawing.Canvas:
+        return drawing.overview(self.pixels, self.analysis)
+
+    @cached_property
+    def close_up(self) -> drawing.Canvas | None:
+        return drawing.close_up(self.pixels, self.analysis)
 
     def told(self, eye: Eye, mm_per_px: float | None) -> Self:
         return replace(self, analysis=self.analysis.told(eye, mm_per_px))
 
     def corrected(self, correction: Segmentation | None) -> Self:
         """None undoes a correction."""
-        analysis = self.analysis.corrected(correction)
-        close_up = self.close_up or drawing.close_up(read_photograph(self.path).turned(analysis.turn).pixels, analysis)
-        return replace(self, analysis=analysis, close_up=close_up)
+        return replace(self, analysis=self.analysis.corrected(correction))

@@ -1,58 +1,181 @@
-"""Many photographs into a results folder."""
+"""Many photographs into a study. After any interruption, the same batch does what is left.
 
+A file's pictures are written first, and its row is committed after them, with those of the last moment or two.
+"""
+
+import errno
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
+from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import usable_cores
-from fundus_demo.files.inputs import find_photographs
+from fundus_demo.files.inputs import RESULTS, InputFile
 from fundus_demo.release.config import Release
-from fundus_demo.study import workers
-from fundus_demo.study.job import Job, Options
-from fundus_demo.study.results import open_results, settings_for
+from fundus_demo.study import exports, outputs, pictures, workers
+from fundus_demo.study.decisions import Decision
+from fundus_demo.study.facts import NO_FACTS, Facts
+from fundus_demo.study.job import Job, Outcome, Task
+from fundus_demo.study.plan import Plan, Step, make_plan
+from fundus_demo.study.study import Study
 
 MAX_DEFAULT_WORKERS = 16
-PROGRESS_BAR = partial(tqdm, unit="photo", disable=None)
+COMMIT_SECONDS = 0.25
+# results.csv is written afresh as the batch goes, but so seldom that it takes no more than this share of the time.
+TABLE_SHARE = 0.01
+LOCK = ".batch.lock"
+
+tqdm.monitor_interval = 0  # its thread would keep the workers from being forked
+
+
+class OtherPhotographs(FundusError):
+    """The study holds other pictures under some of the batch's names."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Files to measure, with what is known about them.
+
+    Args:
+        facts: By each file's path. A file without any keeps those that the study has.
+        replace: Whether a result gives way to that of another picture of the same name.
+        processes: The default is one for each core, up to 16.
+        scheduler: The address of a Dask cluster to run on instead.
+
+    Example:
+        >>> study = Study.start(Path("results"), release, Options())
+        >>> Batch(release, find_inputs([Path("photos")]).photographs).run(study).statuses
+    """
+
     release: Release
-    options: Options
-    paths: list[Path]
+    files: list[InputFile]
+    facts: dict[Path, Facts] = field(default_factory=dict)
+    replace: bool = False
+    processes: int | None = None
+    scheduler: str | None = None
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return settings_for(self.release, self.options, self.paths)
+    def run(self, study: Study) -> "Done":
+        with _alone(study):
+            if study.outputs.changed(RESULTS) and not exports.is_cut_short(study):
+                raise FundusError(
+                    f"{study.folder / RESULTS} was changed by another program. Move it away, and it is written afresh."
+                )
+            plan = make_plan(study, self.files, by_content=study.has_decisions)
+            if plan.clashes and not self.replace:
+                more = f" and {len(plan.clashes) - 1} more" if plan.clashes[1:] else ""
+                raise OtherPhotographs(
+                    f"{study.folder} holds the result of another {plan.clashes[0]}{more}."
+                    " Choose another --out, or add --replace to measure the new ones in their place."
+                )
+            self._restate(study, plan)
+            try:
+                kept = self._measure(study, plan.to_do)
+            except BaseException:
+                with suppress(FundusError, OSError):  # the first error is the one to tell
+                    exports.write_results(study)
+                raise
+            notes = [*map(exports.left_alone, kept), *exports.bring_up_to_date(study)]
+        if plan.unreachable:
+            first, count = plan.unreachable[0].name, len(plan.unreachable)
+            notes.append(f"{count} finished files, such as {first}, cannot be read now; their results are kept.")
+        names = {step.name for step in (*plan.finished, *plan.unreachable, *plan.to_do)}
+        statuses = Counter(status for name, status in study.select("name, status") if name in names)
+        return Done(statuses, list(dict.fromkeys(notes)))
 
-    def run(
-        self,
-        out: Path,
-        processes: int | None = None,
-        scheduler: str | None = None,
-        progress: Callable[[list[Any]], Iterable[Any]] = PROGRESS_BAR,
-        fork: bool = False,
-    ) -> Counter[str]:
-        """Add a row for each photograph that `out` lacks, and count the statuses of them all."""
-        files, job = find_photographs(self.paths), Job.of(self.release.verify(), self.options)
-        with open_results(out, self.settings) as results:
-            to_do = results.still_to_do(files)
-            if scheduler:
-                outcomes = workers.on_cluster(job, to_do, scheduler)
-            else:
-                processes = processes or min(usable_cores(), MAX_DEFAULT_WORKERS)
-                outcomes = workers.in_processes(job, to_do, processes, fork)
-            with closing(outcomes):
-                for file, outcome in zip(progress(to_do), outcomes, strict=True):
-                    results.add(file, outcome)
-            return results.statuses(files)
+    def _restate(self, study: Study, plan: Plan) -> None:
+        """Bring the finished rows' names, places and facts up to date, and see to pictures that are missing."""
+        options, stored = study.settings.options, dict(study.select("id, facts"))
+        measured = {number for (number,) in study.select("iif(vcdr IS NULL, NULL, id)")}
+        with study.writing() as rows:
+            for step in plan.finished:
+                held = step.held
+                assert held
+                facts = self.facts.get(step.file.path) or Facts.from_json(stored[held.id])
+                if (step.name, facts.to_json()) != (held.name, stored[held.id]):
+                    rows.restate(held.id, step.name, facts)
+                if step.path != held.path:
+                    rows.set(held.id, path=step.path)
+                wanted = pictures.paths(step.name, options.masks and held.id in measured, options.overlays)
+                if not all(study.outputs.path(name).exists() for name in wanted):
+                    rows.redraw(held.id)
+        for step in plan.finished:
+            if step.held and step.name != step.held.name:
+                study.outputs.remove(pictures.every_path(step.held.name))
+
+    def _measure(self, study: Study, steps: list[Step]) -> list[str]:
+        """Gives the pictures that were not written, because someone else's are in their place."""
+        with study.reading() as rows:
+            turns = [
+                rows.turn_of(Decision.load(rows.connection, step.key) if step.key else Decision()) for step in steps
+            ]
+        facts = [self.facts.get(step.file.path, NO_FACTS) for step in steps]
+        tasks = [
+            Task(replace(step.file, name=step.name), replace(known, others={}), turn)
+            for step, known, turn in zip(steps, facts, turns, strict=True)
+        ]
+        job = Job.of(self.release, study.settings.options)
+        if self.scheduler:
+            outcomes = workers.on_cluster(job, tasks, self.scheduler)
+        else:
+            outcomes = workers.in_processes(job, tasks, self.processes or min(usable_cores(), MAX_DEFAULT_WORKERS))
+        with closing(outcomes), closing(Recorder(study)) as recorder:
+            for step, known, outcome in zip(tqdm(steps, unit="photo", disable=None), facts, outcomes, strict=True):
+                recorder.add(step, known, outcome)
+        return recorder.kept
 
 
-def summary(statuses: Counter[str]) -> str:
-    return ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+@dataclass(frozen=True)
+class Done:
+    """`statuses` counts all of the batch's files, whenever they were measured. `notes` are for the user."""
+
+    statuses: Counter[str]
+    notes: list[str]
+
+
+class Recorder:
+    """Commits outcomes in groups, because waiting for the disk takes longer than measuring a photograph."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.kept = study, list[str]()
+        self._pending: list[tuple[Step, Facts, Outcome]] = []
+        self._next_commit = self._next_table = 0.0
+
+    def add(self, step: Step, facts: Facts, outcome: Outcome) -> None:
+        written = self.study.outputs
+        try:
+            if step.held:
+                written.remove(set(pictures.every_path(step.name)) - set(outcome.files))
+            self.kept += [name for name, data in outcome.files.items() if not written.write(name, data)]
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            outcome = Outcome.error(f"The name {step.file.path.name} is too long to write its masks or overlay.")
+        self._pending.append((step, facts, outcome))
+        if time.monotonic() >= self._next_commit:
+            self.close()
+            if (started := time.monotonic()) >= self._next_table:
+                exports.write_results(self.study)
+                self._next_table = started + (time.monotonic() - started) / TABLE_SHARE
+            self._next_commit = time.monotonic() + COMMIT_SECONDS
+
+    def close(self) -> None:
+        pending, self._pending = self._pending, []
+        with self.study.writing() as rows:
+            for step, facts, outcome in pending:
+                rows.put(step.name, step.path, facts, outcome)
+                outputs.claim(rows.connection, outcome.files)
+
+
+@contextmanager
+def _alone(study: Study) -> Iterator[None]:
+    try:
+        with FileLock(study.folder / LOCK, blocking=False):
+            yield
+    except Timeout as error:
+        raise FundusError(f"Cannot write to {study.folder}: another run is using it.") from error

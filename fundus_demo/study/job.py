@@ -1,25 +1,39 @@
-"""What a batch does to each file, in whichever process or machine it runs."""
+"""What is done to each file, in whichever process or machine it runs. It writes nothing itself."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from fundus_demo.core.errors import ImageError, ReleaseError
-from fundus_demo.core.photograph import Eye
-from fundus_demo.files.images import encode_image, read_photograph
-from fundus_demo.files.inputs import MASKS, OVERLAYS, InputFile
+from fundus_demo.core.photograph import Turn
+from fundus_demo.core.version import __version__
+from fundus_demo.files.images import read_photograph
+from fundus_demo.files.inputs import InputFile
 from fundus_demo.models.roi import RoiMode
+from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.columns import Row
-from fundus_demo.present import drawing
-from fundus_demo.release.config import Release
+from fundus_demo.release.config import Release, checksum
+from fundus_demo.study import pictures
+from fundus_demo.study.decisions import Decision
+from fundus_demo.study.facts import NO_FACTS, Facts
+from fundus_demo.study.readings import Reading
+from fundus_demo.study.settings import Options
+
+
+class Task(NamedTuple):
+    file: InputFile
+    facts: Facts = NO_FACTS
+    turn: Turn = 0
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`files` are by path within the results folder. Workers write nothing themselves."""
+    """A file's row as if nobody had decided anything. `files` are by their path within the results folder."""
 
-    row: Row
+    cells: Row
+    key: str | None = None
+    reading: Reading | None = None
     files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
@@ -27,45 +41,55 @@ class Outcome:
         return cls({"status": "error", "reason": reason, "eye": "unknown"})
 
 
-@dataclass(frozen=True)
-class Options:
-    roi: RoiMode = "detector"
-    masks: bool = False
-    overlays: bool = False
-    eye: Eye = "unknown"
-    mm_per_px: float | None = None
+def content_key(data: bytes) -> str:
+    return checksum(data)[:32]
+
+
+def with_all_that_is_known(reading: Analysis, options: Options, facts: Facts, decision: Decision) -> Analysis:
+    """A reviewer outranks the sheet, and the sheet the command's options."""
+    eye = options.eye if facts.eye == "unknown" else facts.eye
+    return decision.applied(reading, eye, facts.mm_per_px or options.mm_per_px)
+
+
+def cells_of(analysis: Analysis) -> Row:
+    return analysis.to_dict() | {"turn": analysis.turn, "mm_per_px": analysis.mm_per_px}
+
+
+def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
+    file = task.file
+    try:
+        data = file.read()
+        photograph = read_photograph(data, name=file.path.name)
+        reading = analyzer.analyze(photograph, turn=task.turn)
+        analysis = with_all_that_is_known(reading, options, task.facts, Decision())
+        files = pictures.masks(file.name, analysis) if options.masks else {}
+        if options.overlays:
+            files |= pictures.overlay(file.name, photograph.turned(task.turn).pixels, analysis)
+    except ImageError as error:
+        return Outcome.error(str(error))
+    except MemoryError:
+        return Outcome.error(f"There was not enough memory to measure {file.path.name}; try fewer --workers.")
+    return Outcome(cells_of(analysis), content_key(data), Reading.of(reading), files)
 
 
 @dataclass(frozen=True)
 class Job:
-    """`model` is a folder, or "bundled" wherever that is installed."""
+    """`measure` for a worker that opens the models itself. `model` is a folder, or "bundled" wherever that is."""
 
     model: str
     digest: str
     options: Options
+    version: str
 
     @classmethod
     def of(cls, release: Release, options: Options) -> Self:
-        return cls("bundled" if release.is_bundled else str(release.folder.absolute()), release.digest, options)
+        model = "bundled" if release.is_bundled else str(release.folder.absolute())
+        return cls(model, release.digest, options, __version__)
 
-    def __call__(self, file: InputFile) -> Outcome:
-        options = self.options
-        analyzer = _analyzer(self.model, self.digest, options.roi)
-        try:
-            photograph = read_photograph(file.path)
-            analysis = analyzer.analyze(photograph, eye=options.eye, mm_per_px=options.mm_per_px)
-        except ImageError as error:
-            return Outcome.error(str(error))
-        except MemoryError:
-            return Outcome.error(f"There was not enough memory to read {file.path.name}.")
-        files = {
-            f"{MASKS}/{model}/{file.name}.png": encode_image(segmentation.mask(), ".png")
-            for model, segmentation in analysis.segmentations.items()
-            if options.masks and segmentation.disc
-        }
-        if options.overlays:
-            files[f"{OVERLAYS}/{file.name}.jpg"] = encode_image(drawing.overlay(photograph.pixels, analysis), ".jpg")
-        return Outcome(analysis.to_dict(), files)
+    def __call__(self, task: Task) -> Outcome:
+        if self.version != __version__:
+            raise ReleaseError(f"A worker has fundus-demo {__version__}; every worker needs {self.version}.")
+        return measure(_analyzer(self.model, self.digest, self.options.roi), self.options, task)
 
 
 @lru_cache(maxsize=1)

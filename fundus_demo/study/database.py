@@ -1,0 +1,78 @@
+"""A study's one database. Each use opens its own connection, so that threads and processes share it alike."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from fundus_demo.core.errors import FundusError
+
+DATABASE = "study.sqlite"
+WAIT_SECONDS = 60
+
+# A `key` is the digest of a file's content. Only `photographs` knows names and paths.
+SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS about (name PRIMARY KEY, value);
+INSERT OR IGNORE INTO about VALUES ('revision', 0);
+-- A row for each file. `cells` is its row of results.csv, and the columns from `status` on repeat some for the list.
+CREATE TABLE IF NOT EXISTS photographs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, list NOT NULL, name NOT NULL, key, searched, doubt, redraw,
+    status, reason, eye, vcdr, vcdr_low, vcdr_high, quality, decision, verdict, decided_at, person, date,
+    path, facts, cells, UNIQUE (list, name)
+);
+CREATE INDEX IF NOT EXISTS photographs_by_key ON photographs (key);
+CREATE TABLE IF NOT EXISTS readings (key, turn, facts, outlines, PRIMARY KEY (key, turn));
+-- Only ever added to. Of each field, the latest holds.
+CREATE TABLE IF NOT EXISTS decisions (key, field, at, value, PRIMARY KEY (key, field, at)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS patches (key, turn, patch, PRIMARY KEY (key, turn));
+CREATE TABLE IF NOT EXISTS comparisons (pair PRIMARY KEY, verdict) WITHOUT ROWID;
+-- The files that this program wrote, so that it can tell when someone has changed one.
+CREATE TABLE IF NOT EXISTS outputs (name, digest, PRIMARY KEY (name, digest)) WITHOUT ROWID;
+COMMIT;
+"""
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / DATABASE
+
+    def create(self) -> None:
+        with self._connected("rwc") as connection:
+            connection.executescript(SCHEMA)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view. Writers wait for it, so fetch and leave."""
+        with self._connected("rw") as connection:
+            connection.execute("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self, revises: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on the disk when it ends. `revises` is False for what no export shows."""
+        with self._connected("rw") as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            connection.execute("UPDATE about SET value = value + ? WHERE name = 'revision'", [revises])
+            yield connection
+            connection.execute("COMMIT")
+
+    def about(self, name: str) -> str | None:
+        with self.reading() as connection:
+            found = connection.execute("SELECT value FROM about WHERE name = ?", [name]).fetchone()
+        return found[0] if found else None
+
+    def note(self, name: str, value: str) -> None:
+        if self.about(name) != value:
+            with self.writing() as connection:
+                connection.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
+
+    @contextmanager
+    def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
+        # SQLite's default journal is kept: the faster WAL needs shared memory, which network disks lack.
+        address = f"{self.path.absolute().as_uri()}?mode={mode}"
+        try:
+            with closing(sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
+                yield connection
+        except sqlite3.DatabaseError as error:
+            raise FundusError(f"Cannot use {self.path}: {error}.") from error

@@ -1,0 +1,99 @@
+"""What people decided about a picture, and what that makes of the models' reading."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from fundus_demo.core.geometry import Outline
+from fundus_demo.core.photograph import Eye, Turn
+from fundus_demo.measures.segmentation import Segmentation
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.columns import Row
+
+Verdict = Literal["accepted", "rejected"]
+
+# A person accepts a reading, not whatever a later model or a turn makes of the picture.
+SAME_READING = 0.02
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The latest word on each matter. None and "unknown" mean that nobody has spoken, or that it was taken back.
+
+    Example:
+        >>> decision = study.decision(entry.key)
+        >>> decision.verdict, decision.outlines, decision.at
+    """
+
+    outlines: Segmentation | None = None
+    drawn_at: Turn = 0
+    eye: Eye = "unknown"
+    mm_per_px: float | None = None
+    turn: Turn | None = None
+    verdict: Verdict | None = None
+    vcdr_seen: float | None = None
+    at: str | None = None
+
+    @classmethod
+    def load(cls, connection: sqlite3.Connection, key: str | None) -> Self:
+        latest = connection.execute("SELECT max(at), value FROM decisions WHERE key = ? GROUP BY field", [key])
+        said: dict[str, Any] = {}
+        for at, value in sorted(latest):
+            said |= json.loads(value) | {"at": f"{at[:19]}Z"}
+        if drawn := said.get("outlines"):
+            height, width, *parts = drawn
+            said["outlines"] = Segmentation(height, width, *(Outline(np.array(points)) for points in parts))
+        return cls(**said)
+
+    def applied(self, reading: Analysis, eye: Eye, mm_per_px: float | None) -> Analysis:
+        """A decision outranks the eye and the scale that came with the photograph."""
+        outlines = self.outlines and turned(self.outlines, reading.turn - self.drawn_at)
+        return reading.told(eye if self.eye == "unknown" else self.eye, self.mm_per_px or mm_per_px).corrected(outlines)
+
+    def verdict_on(self, vcdr: float | None) -> Verdict | None:
+        """An acceptance lapses when the reading is no longer the one that was seen."""
+        seen = self.vcdr_seen
+        same = vcdr is seen if vcdr is None or seen is None else abs(vcdr - seen) <= SAME_READING
+        return self.verdict if same or self.verdict == "rejected" else None
+
+    def cells(self, vcdr: float | None) -> Row:
+        verdict = self.verdict_on(vcdr)
+        label = "corrected" if self.outlines and verdict != "rejected" else verdict
+        return {"decision": label, "verdict": verdict, "decided_at": self.at}
+
+    def edited(self, analysis: Analysis) -> str | None:
+        """What a person set, joined by `;`."""
+        moved = analysis.correction.moved_from(analysis.combined) if analysis.correction else set()
+        parts = {"disc": "disc" in moved, "cup": "cup" in moved, "eye": self.eye != "unknown"}
+        parts |= {"scale": bool(self.mm_per_px), "turn": self.turn is not None}
+        return ";".join(part for part, set_by_a_person in parts.items() if set_by_a_person) or None
+
+
+def save(connection: sqlite3.Connection, key: str, field: str, value: Any, **context: Any) -> None:
+    """Add one field's new value, with whatever is needed to understand it later."""
+    (last,) = connection.execute("SELECT max(at) FROM decisions WHERE key = ?", [key]).fetchone()
+    now = datetime.now(UTC)
+    if last:  # a reviewer whose clock is behind must still have the last word
+        now = max(now, datetime.fromisoformat(last) + timedelta(microseconds=1))
+    said = json.dumps({field: value, **context}, default=_listed, allow_nan=False)
+    connection.execute(
+        "INSERT INTO decisions VALUES (?, ?, ?, ?)", [key, field, now.isoformat("T", "microseconds"), said]
+    )
+
+
+def _listed(outlines: Segmentation) -> list[Any]:
+    assert outlines.disc and outlines.cup
+    return [outlines.height, outlines.width, outlines.disc.points.tolist(), outlines.cup.points.tolist()]
+
+
+def turned(outlines: Segmentation, degrees: int) -> Segmentation:
+    """The outlines on their picture after it is turned clockwise."""
+    for _ in range(degrees // 90 % 4):
+        quarter = np.array([[0, -1, outlines.height], [1, 0, 0]], float)
+        parts = (part and part.mapped(quarter) for part in (outlines.disc, outlines.cup))
+        outlines = Segmentation(outlines.width, outlines.height, *parts)  # type: ignore[arg-type]
+    return outlines

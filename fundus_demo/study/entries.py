@@ -1,0 +1,90 @@
+"""A study's list: what is shown of each photograph, and how the list is searched and sorted."""
+
+import hashlib
+import sqlite3
+import unicodedata
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from fundus_demo.core.photograph import Eye
+
+Order = Literal["doubtful", "name", "vcdr", "status", "eye", "decision", "person", "date", "added", "random"]
+
+DOUBTFUL_FIRST = ("review", "declined", "error", "ok")
+SORTED_BY = {"doubtful": "doubt", "name": "searched", "added": "id", "random": "shuffled(id)"}
+SORTED_BY |= {"vcdr": "-vcdr"} | {name: name for name in ("status", "eye", "decision", "person", "date")}
+SELECTED = (
+    "id, key, name, status, reason, eye, vcdr, vcdr_low, vcdr_high, quality,"
+    " decision, verdict, decided_at, person, date, list"
+)
+
+
+class Entry(NamedTuple):
+    """One line of the list. `id` stands for the file, and `key` for its content; an unreadable file has no key."""
+
+    id: int
+    key: str | None
+    name: str
+    status: str
+    reason: str | None
+    eye: Eye
+    vcdr: float | None
+    low: float | None
+    high: float | None
+    quality: float | None
+    decision: str | None
+    verdict: str | None
+    decided_at: str | None
+    person: str | None
+    date: str | None
+    group: str
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which photographs, in what order.
+
+    Args:
+        search: Part of a name, a person or a reason, in any letter case.
+        order: "doubtful" goes by what the models said, so a photograph keeps its place once it is corrected.
+            "vcdr" starts with the highest, and "random" is the same for one `seed`.
+        only: A status, a decision, or "undecided".
+        group: One of several lists that share the study's decisions. None is all of them.
+
+    Example:
+        >>> study.entries(Query(order="random", only="ok"), limit=100)
+    """
+
+    search: str = ""
+    order: Order = "doubtful"
+    reverse: bool = False
+    only: str | None = None
+    seed: int = 0
+    group: str | None = None
+
+    def select(self, connection: sqlite3.Connection, columns: str, offset: int = 0, limit: int | None = None) -> Any:
+        connection.create_function("shuffled", 1, self._shuffled, deterministic=True)
+        direction = "DESC" if self.reverse else "ASC"
+        return connection.execute(
+            f"SELECT {columns} FROM photographs WHERE (:group IS NULL OR list = :group)"
+            " AND (:search = '' OR instr(searched, :search) OR instr(lower(reason), :search))"
+            " AND (:only IS NULL OR :only IN (status, coalesce(decision, 'undecided')))"
+            f" ORDER BY {SORTED_BY[self.order]} {direction} NULLS LAST, id LIMIT :limit OFFSET :offset",
+            {"group": self.group, "search": searchable(self.search.strip()), "only": self.only}
+            | {"limit": -1 if limit is None else limit, "offset": offset},
+        ).fetchall()
+
+    def _shuffled(self, number: int) -> bytes:
+        return hashlib.blake2s(f"{self.seed} {number}".encode(), digest_size=8).digest()
+
+
+EVERYTHING = Query(order="added")
+
+
+def storable(text: str) -> str:
+    """A file's name may hold bytes that are not text; they are spelled out."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def searchable(text: str) -> str:
+    return unicodedata.normalize("NFKC", storable(text)).casefold()

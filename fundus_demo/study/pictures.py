@@ -1,0 +1,34 @@
+"""A photograph's masks and overlay, by their paths within the results folder."""
+
+from fundus_demo.core.geometry import Pixels
+from fundus_demo.files.images import encode_image
+from fundus_demo.files.inputs import MASKS, OVERLAYS
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.present import drawing
+from fundus_demo.study.readings import MODELS
+
+
+def mask_path(kind: str, name: str) -> str:
+    return f"{MASKS}/{kind}/{name}.png"
+
+
+def overlay_path(name: str) -> str:
+    return f"{OVERLAYS}/{name}.jpg"
+
+
+def masks(name: str, analysis: Analysis) -> dict[str, bytes]:
+    found = analysis.segmentations.items()
+    return {mask_path(kind, name): encode_image(outlines.mask(), ".png") for kind, outlines in found if outlines.disc}
+
+
+def overlay(name: str, pixels: Pixels, analysis: Analysis, decision: str | None = None) -> dict[str, bytes]:
+    return {overlay_path(name): encode_image(drawing.overlay(pixels, analysis, decision), ".jpg")}
+
+
+def paths(name: str, masks: bool, overlays: bool) -> list[str]:
+    """What a photograph has if both models outlined it."""
+    return [mask_path(kind, name) for kind in MODELS if masks] + [overlay_path(name)] * overlays
+
+
+def every_path(name: str) -> list[str]:
+    return [*paths(name, masks=True, overlays=True), mask_path("corrected", name)]

@@ -1,0 +1,293 @@
+"""A results folder: what the models read and, apart from that, what people decided. All else is a view of it."""
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any, Self, TypedDict, Unpack, get_args
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.geometry import Pixels
+from fundus_demo.core.photograph import Eye, Photograph, Turn, is_positive
+from fundus_demo.files.archives import read_bytes
+from fundus_demo.files.images import read_photograph
+from fundus_demo.files.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile
+from fundus_demo.files.paths import long_path
+from fundus_demo.measures.segmentation import Segmentation
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.present.exhibit import Exhibit
+from fundus_demo.release.config import Release
+from fundus_demo.study import decisions, format_1, job, places
+from fundus_demo.study.database import DATABASE, Database
+from fundus_demo.study.decisions import Decision, Verdict
+from fundus_demo.study.entries import EVERYTHING, SELECTED, Entry, Query, storable
+from fundus_demo.study.facts import NO_FACTS, Facts
+from fundus_demo.study.outputs import Outputs
+from fundus_demo.study.readings import Reading
+from fundus_demo.study.rows import GONE, Rows
+from fundus_demo.study.settings import FORMAT_VERSION, Options, RecordedRelease, Settings
+
+DOUBTFUL_FIRST = Query()
+
+
+class Changes(TypedDict, total=False):
+    outlines: Segmentation | None
+    eye: Eye
+    mm_per_px: float | None
+    verdict: Verdict | None
+
+
+class Study:
+    """Open one with `open`, or make one with `start`. Any number of threads and processes may use it at once.
+
+    Example:
+        >>> study = Study.open("results")
+        >>> entry = study.entries(Query(only="review"))[0]
+        >>> study.decide(entry.key, verdict="accepted")
+    """
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.folder, self.settings, self.database = folder, settings, Database(folder)
+        self.home, self.outputs = long_path(folder.resolve()), Outputs(folder, self.database)
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> Self:
+        """Open a results folder. One of an earlier format is brought up to date, and loses nothing."""
+        folder = Path(folder)
+        settings = Settings.stored_in(long_path(folder))
+        if not settings:
+            raise FundusError(f"{folder} is not a results folder: it has no readable {SETTINGS}.")
+        study = cls(folder, replace(settings, format_version=FORMAT_VERSION))
+        if settings.format_version < FORMAT_VERSION:
+            study.database.create()
+            with study.writing() as rows:
+                format_1.take_in(folder, rows)
+            study.settings.write(folder)
+        return study
+
+    @classmethod
+    def start(cls, folder: Path, release: Release, options: Options, inputs: list[Path] | None = None) -> Self:
+        """Make a study in `folder`, or go on with the one there if its readings were made in the same way."""
+        wanted, stored = Settings.of(release, options, inputs), Settings.stored_in(folder)
+        if stored is None:
+            for taken in filter(
+                Path.exists, (folder / name for name in (RESULTS, MASKS, OVERLAYS, SETTINGS, DATABASE))
+            ):
+                raise FundusError(f"{taken} already exists, and is never overwritten; choose another --out.")
+            folder.mkdir(parents=True, exist_ok=True)
+        elif differences := stored.differences(wanted):
+            raise FundusError(
+                f"The results in {folder} were made with other settings ({', '.join(differences)});"
+                f" choose another --out, and add --decisions-from {folder} to keep what people decided."
+            )
+        else:
+            asked = {name: getattr(options, name) or getattr(stored.options, name) for name in ("masks", "overlays")}
+            wanted = replace(stored, options=replace(options, **asked))
+        if wanted != stored:
+            wanted.write(folder)
+        study = cls(folder, wanted)
+        study.database.create()
+        study.database.note("config", release.config.model_copy(update={"training": {}}).model_dump_json())
+        return study
+
+    @cached_property
+    def release(self) -> Release:
+        """The release that made the readings, to name and describe. It cannot be run."""
+        return RecordedRelease.of(self.settings, self.database.about("config"))
+
+    @property
+    def revision(self) -> int:
+        """Grows with every change, whoever makes it."""
+        return int(self.database.about("revision") or 0)
+
+    @property
+    def has_decisions(self) -> bool:
+        with self.database.reading() as connection:
+            return bool(connection.execute("SELECT 1 FROM decisions").fetchone())
+
+    @contextmanager
+    def reading(self) -> Iterator[Rows]:
+        with self.database.reading() as connection:
+            yield Rows(connection, self.settings.options)
+
+    @contextmanager
+    def writing(self) -> Iterator[Rows]:
+        with self.database.writing() as connection:
+            yield Rows(connection, self.settings.options)
+
+    def add(self, analyzer: Analyzer, file: InputFile, group: str = "", facts: Facts = NO_FACTS) -> Entry:
+        """Measure one file in this thread. If another picture has its name, this one's is numbered."""
+        self._check_models(analyzer)
+        options = replace(self.settings.options, masks=False, overlays=False)
+        with self.reading() as rows:
+            turn = rows.turn_of(Decision.load(rows.connection, places.key_of(file)))
+        outcome = job.measure(analyzer, options, job.Task(file, facts, turn))
+        with self.writing() as rows:
+            for name in numbered(storable(file.name)):
+                taken = rows.id_of(name, group)
+                if taken is None or rows.get(taken, "key")[0] in (outcome.key, None):
+                    break
+            number = rows.put(name, places.stored(self.home, file.path), facts, outcome, group)
+            rows.redraw(number)
+        return self.entry(number)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        """Take files off the list, and forget all about each picture that no other file shows."""
+        with self.writing() as rows:
+            rows.connection.execute("PRAGMA secure_delete = ON")
+            for number in ids:
+                for (key,) in rows.connection.execute("SELECT key FROM photographs WHERE id = ?", [number]).fetchall():
+                    rows.connection.execute("DELETE FROM photographs WHERE id = ?", [number])
+                    for table in () if rows.showing(key) else ("readings", "decisions", "patches"):
+                        rows.connection.execute(f"DELETE FROM {table} WHERE key = ?", [key])
+
+    def entries(self, query: Query = DOUBTFUL_FIRST, offset: int = 0, limit: int | None = None) -> list[Entry]:
+        return list(map(Entry._make, self.select(SELECTED, query, offset, limit)))
+
+    def ids(self, query: Query = DOUBTFUL_FIRST) -> list[int]:
+        return [number for (number,) in self.select("id", query)]
+
+    def tally(self, query: Query = EVERYTHING) -> Counter[str]:
+        """How many have each status and each decision, how many are "undecided", and "all"."""
+        found = self.select("'all', status, coalesce(decision, 'undecided')", replace(query, order="added"))
+        return Counter(itertools.chain.from_iterable(found))
+
+    def select(self, columns: str, query: Query = EVERYTHING, offset: int = 0, limit: int | None = None) -> list[Any]:
+        with self.database.reading() as connection:
+            return query.select(connection, columns, offset, limit)
+
+    def entry(self, number: int) -> Entry:
+        with self.reading() as rows:
+            return Entry._make(rows.get(number, SELECTED))
+
+    def analysis(self, number: int) -> Analysis:
+        """With every decision applied. It reads no photograph and runs no model."""
+        with self.reading() as rows:
+            return rows.analysis(number)
+
+    def path(self, number: int) -> Path | None:
+        """Where its file was last seen. Format 1 did not say."""
+        with self.reading() as rows:
+            return places.found(self.home, *rows.get(number, "path"))
+
+    def photograph(self, number: int) -> Photograph:
+        """As the file has it, before any turn. A file that has changed since it was measured is refused."""
+        entry, path = self.entry(number), self.path(number)
+        with suppress(OSError):
+            if path and job.content_key(data := read_bytes(path)) == entry.key:
+                return read_photograph(data, name=entry.name)
+        raise FundusError(f"{entry.name} has moved or changed since it was measured; say where it is with --photos.")
+
+    def pixels(self, number: int) -> Pixels:
+        """The picture that the outlines are on."""
+        return self.photograph(number).turned(self.analysis(number).turn).pixels
+
+    def exhibit(self, number: int) -> Exhibit:
+        analysis = self.analysis(number)
+        return Exhibit(self.entry(number).name, self.photograph(number).turned(analysis.turn).pixels, analysis)
+
+    def decision(self, key: str) -> Decision:
+        with self.database.reading() as connection:
+            return Decision.load(connection, key)
+
+    def decide(
+        self,
+        key: str,
+        *,
+        drawn_at: Turn | None = None,
+        check: Callable[[Decision], None] | None = None,
+        **changes: Unpack[Changes],
+    ) -> None:
+        """Save a person's word on a picture, under every name that it has. It is on the disk when this returns.
+
+        Args:
+            key: An entry's `key`.
+            drawn_at: The turn of the picture that the outlines were drawn on. The default is its present one.
+            check: Is shown the present decision while nobody else can change it, and may raise to save nothing.
+            changes: Any of `outlines`, `eye`, `mm_per_px` and `verdict`. What is left out stays as it is, whoever
+                set it. None, or "unknown" for the eye, takes a decision back.
+
+        Example:
+            >>> study.decide(entry.key, eye="left", verdict="accepted")
+        """
+        _check(changes)
+        with self.writing() as rows:
+            if not (numbers := rows.showing(key)):
+                raise FundusError(GONE)
+            if check:
+                check(Decision.load(rows.connection, key))
+            measured = {field: value for field, value in changes.items() if field != "verdict"}
+            for field, value in measured.items():
+                context = {}
+                if isinstance(value, Segmentation):
+                    analysis = rows.analysis(numbers[0])
+                    context["drawn_at"] = analysis.turn if drawn_at is None else drawn_at
+                    shown = decisions.turned(value, analysis.turn - context["drawn_at"])
+                    if (shown.height, shown.width) != (analysis.combined.height, analysis.combined.width):
+                        raise FundusError("The outlines were drawn on a picture of another size.")
+                decisions.save(rows.connection, key, field, value, **context)
+            for number in numbers if measured else ():
+                rows.measure_again(number)
+            if "verdict" in changes:
+                (seen,) = rows.get(numbers[0], "vcdr")
+                decisions.save(rows.connection, key, "verdict", changes["verdict"], vcdr_seen=seen)
+                for number in numbers:
+                    rows.judge_again(number)
+
+    def turn(self, key: str, turn: Turn, analyzer: Analyzer) -> None:
+        """Read the picture again, `turn` degrees clockwise from how its file has it. A correction turns with it."""
+        self._check_models(analyzer)
+        with self.reading() as rows:
+            if not (numbers := rows.showing(key)):
+                raise FundusError(GONE)
+        reading = Reading.of(analyzer.analyze(self._any_photograph(numbers), turn=turn))
+        with self.writing() as rows:
+            rows.keep_reading(key, turn, reading)
+            decisions.save(rows.connection, key, "turn", None if turn == rows.options.turn else turn)
+            for number in rows.showing(key):
+                rows.measure_again(number)
+
+    def find_again(self, paths: list[Path]) -> int:
+        """Look in these folders for photographs that have moved, and say how many were found."""
+        return places.find_again(self.database, self.home, paths)
+
+    def _any_photograph(self, numbers: list[int]) -> Photograph:
+        try:
+            return self.photograph(numbers[0])
+        except FundusError:
+            if not numbers[1:]:
+                raise
+            return self._any_photograph(numbers[1:])
+
+    def _check_models(self, analyzer: Analyzer) -> None:
+        made, config = self.settings, analyzer.release.config
+        # A release that was trained on one window uses it whatever it is asked for.
+        roi = analyzer.roi if config.window == "detector" else made.options.roi
+        if differences := made.differences(Settings.of(analyzer.release, replace(made.options, roi=roi))):
+            raise FundusError(
+                f"This study was measured with other settings ({', '.join(differences)}), and readings are never mixed."
+                f" It needs fundus-demo {made.version} and the model {made.model_name}, revision {made.model_revision}."
+            )
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name, and then the names that a file manager would give to its namesakes."""
+    yield name
+    suffix = PurePosixPath(name).suffix
+    yield from (f"{name.removesuffix(suffix)} ({number}){suffix}" for number in itertools.count(2))
+
+
+def _check(changes: Changes) -> None:
+    if unknown := set(changes) - set(Changes.__annotations__):
+        raise TypeError(f"{', '.join(unknown)} cannot be decided")
+    if changes.get("eye", "unknown") not in get_args(Eye) or changes.get("verdict") not in (None, *get_args(Verdict)):
+        raise FundusError("An eye is left, right or unknown, and a verdict is accepted or rejected.")
+    if (scale := changes.get("mm_per_px")) is not None and not is_positive(scale):
+        raise FundusError("A scale is a positive number of millimetres per pixel, such as 0.006.")
+    if (drawn := changes.get("outlines")) and not (drawn.disc and drawn.cup and drawn.disc.area * drawn.cup.area > 0):
+        raise FundusError("A correction needs both a disc and a cup.")

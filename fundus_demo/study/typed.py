@@ -1,0 +1,42 @@
+"""Eyes and scales, as people type them. What cannot be understood raises a FundusError that says what can."""
+
+import re
+import unicodedata
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.photograph import Eye, is_positive
+
+NOTHING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "unknown", "missing", "nat", "\\n"}
+EYE_WORDS: dict[str, Eye] = {
+    **dict.fromkeys(("left", "l", "le", "lt", "os", "oculussinister"), "left"),
+    **dict.fromkeys(("right", "r", "re", "rt", "od", "oculusdexter"), "right"),
+}
+SCALE = re.compile(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?) *(mm|μm|um|microns?)? *(?:(?:/|per) *(?:px|pixel))?")
+
+
+def plain(text: str) -> str:
+    """Without the differences that a reader would not see or mind."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def is_blank(text: str) -> bool:
+    return plain(text) in NOTHING
+
+
+def eye_from(text: str) -> Eye:
+    if is_blank(text):
+        return "unknown"
+    if eye := EYE_WORDS.get(re.sub(r"[\W_]|eye", "", plain(text))):
+        return eye
+    raise FundusError(f"{text!r} is not an eye; write left or right, L or R, or OS or OD.")
+
+
+def scale_from(text: str) -> float | None:
+    """Millimetres per pixel, from "0.006", "0,006 mm" or "6 µm/px". A blank gives None."""
+    if is_blank(text):
+        return None
+    if match := SCALE.fullmatch(plain(text)):
+        scale = float(match[1].replace(",", ".")) / (1 if match[2] in (None, "mm") else 1000)
+        if is_positive(scale):
+            return scale
+    raise FundusError(f"{text!r} is not a scale; write millimetres per pixel, such as 0.006.")
