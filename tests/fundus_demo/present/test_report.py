@@ -87,7 +87,7 @@ def test_the_longest_names_are_whole_and_push_nothing_off_the_page(example, repo
     names = ["W" * 248 + "one.jpg", "Ж" * 120 + "two.jpg"]
     text = report(*(shutil.copy(example, tmp_path / name) for name in names), "--eye", "right", "right")
     assert all(name in text.replace(" ", "") for name in names)
-    assert text.count("inferior nasal") + text.count("inferior temporal") == 2
+    assert text.count(wording.RIM_PLOT) == 2
     assert text.endswith(wording.ISNT_NOTE)
 
 
