@@ -1,73 +1,92 @@
-"""Buttons that make a file when they are pressed, so that a download is never older than the page."""
+"""Files that are made from the study when they are asked for, and named after their photographs."""
 
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from html import escape
-from pathlib import Path
-from typing import Any
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
-import gradio as gr
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.images import encode_image
-from fundus_demo.present.exhibit import Exhibit
+from fundus_demo.files.inputs import RESULTS, is_picture
 from fundus_demo.present.report import write_report
-from fundus_demo.release.config import Release
+from fundus_demo.study import exports
 from fundus_demo.study.corrections import write_corrections
-from fundus_demo.ui.storage import expire_with, new_place
+from fundus_demo.study.study import Study
+from fundus_demo.ui.desks import AtDesk, Place
 
-EXPIRED = "Uploads are deleted within an hour; upload the photograph again."
-SAVE = "file => { Object.assign(document.createElement('a'), {href: file.url, download: file.orig_name}).click() }"
+router = APIRouter(prefix="/download")
 
 
-@contextmanager
-def errors_shown() -> Iterator[None]:
+def attachment(name: str, write: Callable[[Path], object]) -> Response:
+    """A download that `write` makes. It has no address of its own, and is deleted once it is sent."""
+    folder = Path(tempfile.mkdtemp())
     try:
-        yield
-    except FundusError as error:
-        raise gr.Error(escape(str(error)), print_exception=False) from error
+        write(folder / "download")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return FileResponse(
+        folder / "download",
+        headers={"Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"},
+        media_type="application/octet-stream",
+        background=BackgroundTask(shutil.rmtree, folder, ignore_errors=True),
+    )
 
 
-def download_button(label: str, make: Callable[..., str], inputs: list[Any]) -> None:
-    def made(*values: Any) -> str:
-        with errors_shown():
-            return make(*values)
-
-    button, file = gr.Button(label), gr.File(visible=False)
-    button.click(made, inputs, file, api_visibility="private").success(None, file, js=SAVE, api_visibility="private")
+def stem(name: str) -> str:
+    """A photograph's name as the start of a download's. Its folders stay, since they may be all that tells it apart."""
+    return name.removesuffix(PurePosixPath(name).suffix if is_picture(name) else "").replace("/", "_")
 
 
-def report(release: Release, *cases: Exhibit | None) -> str:
-    kept = _still_kept(cases)
-    write_report(kept, release, path := new_place("report.pdf"))
-    return expire_with(_oldest(kept), path)
+@router.get("/report")
+def report(desk: AtDesk, id: int) -> Response:
+    return _report(desk.study, [id])
 
 
-def masks(case: Exhibit | None) -> str:
-    [kept] = _still_kept([case])
-    with zipfile.ZipFile(path := new_place("masks.zip"), "w") as archive:
-        for name, segmentation in kept.analysis.segmentations.items():
-            if segmentation.disc:
-                archive.writestr(f"{name}/{kept.name}.png", encode_image(segmentation.mask(), ".png"))
-    return expire_with(kept.path, path)
+@router.get("/both")
+def both(desk: AtDesk) -> Response:
+    numbers = [entry.id for place in ("first", "second") for entry in desk.entries(place)]
+    if len(numbers) != 2:
+        raise FundusError("A report of both eyes takes two photographs.")
+    return _report(desk.study, numbers)
 
 
-def corrections(release: Release, corrected: dict[Path, Exhibit] | None) -> str:
-    kept = [case for path, case in (corrected or {}).items() if path.exists()]
-    if not kept:
-        raise FundusError("Nothing has been corrected in the last hour.")
-    if gone := len(corrected or {}) - len(kept):
-        gr.Warning(f"{gone} corrected photographs are left out. {EXPIRED}")
-    write_corrections(kept, release, path := new_place("corrections.zip"))
-    return expire_with(_oldest(kept), path)
+@router.get("/masks")
+def masks(desk: AtDesk, id: int) -> Response:
+    name = f"{stem(desk.study.entry(id).name)} masks.zip"
+    return attachment(name, lambda path: exports.write_zip(desk.study, path, ids=[id]))
 
 
-def _still_kept(cases: Sequence[Exhibit | None]) -> list[Exhibit]:
-    if not all(case and case.path.exists() for case in cases):
-        raise FundusError(f"A photograph is missing. {EXPIRED}")
-    return list(filter(None, cases))
+@router.get("/corrections")
+def corrections(desk: AtDesk) -> Response:
+    return attachment("corrections.zip", lambda path: write_corrections(desk.study, path))
 
 
-def _oldest(cases: list[Exhibit]) -> Path:
-    return min((case.path for case in cases), key=lambda path: path.stat().st_mtime)
+@router.get("/results")
+def results(desk: AtDesk, place: Place | None = None) -> Response:
+    return attachment(RESULTS, lambda path: path.write_bytes(exports.results_csv(desk.study, group=place)))
+
+
+@router.get("/eyes")
+def eyes(desk: AtDesk) -> Response:
+    return attachment("eyes.csv", lambda path: path.write_bytes(exports.eyes_csv(desk.study) or b""))
+
+
+@router.get("/summary")
+def summary(desk: AtDesk, place: Place | None = None) -> Response:
+    return attachment("summary.html", lambda path: path.write_bytes(exports.summary_html(desk.study, group=place)))
+
+
+@router.get("/everything")
+def everything(desk: AtDesk, place: Place) -> Response:
+    return attachment("results.zip", lambda path: exports.write_zip(desk.study, path, group=place))
+
+
+def _report(study: Study, numbers: list[int]) -> Response:
+    cases = [study.exhibit(number) for number in numbers]
+    name = f"{' and '.join(stem(case.name) for case in cases)} report.pdf"
+    return attachment(name, lambda path: write_report(cases, study.release, path))

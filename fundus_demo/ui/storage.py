@@ -1,37 +1,65 @@
-"""Where uploads and their results live, and for how long."""
+"""Where uploads live, how much room they may take, and for how long."""
 
 import os
-import secrets
+import shutil
 import tempfile
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gradio.utils import get_upload_folder
+from filelock import FileLock
+
+from fundus_demo.core.errors import FundusError
 
 KEEP_SECONDS = 55 * 60
 SWEEP_EVERY_SECONDS = 60
+PREFIX, LOCK, TEMPORARY = "fundus-demo-", "in-use.lock", "temporary"
+
+
+class FullError(FundusError):
+    """No more uploads can be taken for now."""
 
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
-    """Every temporary file of the process goes here, half-finished uploads too. It is swept, and deleted at the end."""
-    stopped = threading.Event()
-    with tempfile.TemporaryDirectory(prefix="fundus-demo-") as name:
-        tempfile.tempdir = os.environ["GRADIO_TEMP_DIR"] = name
+    """Holds every temporary file of the process, half-finished uploads too, and is deleted at the end.
 
-        def keep_sweeping() -> None:
-            while not stopped.wait(SWEEP_EVERY_SECONDS):
-                sweep(Path(name), time.time() - KEEP_SECONDS)
-
-        threading.Thread(target=keep_sweeping, daemon=True).start()
+    A killed server cannot do that, but its lock dies with it, and so the next start knows to.
+    """
+    for left in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
+        _delete_if_abandoned(left)
+    with tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, LOCK)):
+        Path(name, TEMPORARY).mkdir()
+        tempfile.tempdir = os.environ["GRADIO_TEMP_DIR"] = str(Path(name, TEMPORARY))
         try:
             yield Path(name)
         finally:
-            stopped.set()
             tempfile.tempdir = None
+
+
+def _delete_if_abandoned(folder: Path) -> None:
+    with suppress(OSError):  # a server holds it, or it is another user's
+        # A server makes the second only once it holds the first.
+        if (folder / LOCK).is_file() and (folder / TEMPORARY).is_dir():
+            with FileLock(folder / LOCK, blocking=False):
+                pass
+            shutil.rmtree(folder)
+
+
+@contextmanager
+def every_minute(chore: Callable[[], None]) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        while not stopped.wait(SWEEP_EVERY_SECONDS):
+            chore()
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
 
 
 def sweep(folder: Path, before: float) -> None:
@@ -42,22 +70,29 @@ def sweep(folder: Path, before: float) -> None:
                 path.rmdir() if path.is_dir() else path.unlink()
 
 
-def just_uploaded(name: str) -> Path:
-    """Gradio reuses its copy of a file that it has seen before, and the sweep goes by age."""
-    path = Path(name)
-    if path.is_relative_to(get_upload_folder()):
-        os.utime(path)
-    return path
+class Room:
+    """The most that a folder may hold, counting what is on its way there."""
 
+    def __init__(self, folder: Path, megabytes: float) -> None:
+        self.folder, self.most, self.promised = folder, megabytes * 1e6, 0
+        self.lock = threading.Lock()
 
-def new_place(name: str) -> Path:
-    """For a result, at an address that cannot be guessed."""
-    folder = Path(get_upload_folder(), secrets.token_hex())
-    folder.mkdir(parents=True)
-    return folder / name
+    @contextmanager
+    def taken(self, size: int) -> Iterator[None]:
+        with self.lock:
+            if self._used() + self.promised + size > self.most:
+                raise FullError("The server has no room for more uploads. Delete some photographs, or try later.")
+            self.promised += size
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.promised -= size
 
-
-def expire_with(upload: Path, result: Path) -> str:
-    """A result is swept when its upload is, however late it was made."""
-    os.utime(result, (upload.stat().st_mtime,) * 2)
-    return str(result)
+    def _used(self) -> int:
+        used = 0
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(OSError):  # deleted meanwhile
+                    used += Path(folder, name).stat().st_size
+        return used
