@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from fundus_demo.cli.measure import open_exhibit
-from fundus_demo.cli.options import EYES, add_model_options, add_scale_option
+from fundus_demo.cli.options import EYES, add_model_options, add_scale_option, add_turn_option
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.paths import long_path
 from fundus_demo.pipeline.analyzer import Analyzer
 
 
@@ -17,6 +18,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--mask", nargs="+", type=Path, metavar="MASK", help="edited masks, one for each photograph")
     add_model_options(parser)
     add_scale_option(parser)
+    add_turn_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,10 +28,12 @@ def run(arguments: argparse.Namespace) -> None:
     masks, eyes = arguments.mask or [None] * count, arguments.eye or ["unknown"] * count
     if count > 2 or not count == len(masks) == len(eyes):
         raise FundusError("A report takes one or two photographs, and --eye and --mask take a value for each.")
-    if arguments.out.exists():
+    if long_path(arguments.out).exists():
         raise FundusError(f"{arguments.out} already exists, and is never overwritten; choose another --out.")
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
-    given = zip(arguments.photographs, masks, eyes, strict=True)
-    cases = [open_exhibit(analyzer, photograph, mask, eye, arguments.mm_per_px) for photograph, mask, eye in given]
+    cases = [
+        open_exhibit(analyzer, photograph, mask, eye, arguments.mm_per_px, arguments.turn)
+        for photograph, mask, eye in zip(arguments.photographs, masks, eyes, strict=True)
+    ]
     write_report(cases, analyzer.release, arguments.out)
     print(f"Wrote {arguments.out}")

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from fundus_demo.files.paths import is_visible, long_path
 
@@ -122,7 +122,7 @@ def _zip(archive: Path) -> _Zip:
 @lru_cache(maxsize=16)
 def _version_of_zip(path: Path, stamp: str) -> _Zip:
     with _zip_faults():
-        source = _unpacked(path, member[1]) if (member := _member(path)) else _Reopening(path)
+        source = _unpacked(path, member[1]) if (member := _member(path)) else _reopening(path)
         try:
             archive = zipfile.ZipFile(source, metadata_encoding="utf-8")  # macOS writes UTF-8 without saying so
         except UnicodeDecodeError:
@@ -137,14 +137,26 @@ def _version_of_zip(path: Path, stamp: str) -> _Zip:
     return _Zip(archive, entries)
 
 
-def _unpacked(path: Path, entry: zipfile.ZipInfo) -> Any:
+def _unpacked(path: Path, entry: zipfile.ZipInfo) -> "_Cursor":
     """Seeking in a packed zip would unpack it again for every file. The copy has no name, so none is left behind."""
     if entry.file_size > max(MAX_MEGABYTES * 1e6, MAX_INNER_COMPRESSION * entry.compress_size):
         raise OSError(f"an inner zip unpacks to more than {MAX_INNER_COMPRESSION} times its size; unpack it first")
     with opened(path) as (packed, _), tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(packed, copy)
         copy.flush()
-        return _Mapped(copy.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)
+    return _Cursor(len(mapped), lambda start, size: mapped[start : start + size])
+
+
+def _reopening(path: Path) -> "_Cursor":
+    """Holds the file only while reading, so that a zip can be deleted while its directory is cached."""
+
+    def read_span(start: int, size: int) -> bytes:
+        with opened(path) as (file, _):
+            file.seek(start)
+            return file.read(size)
+
+    return _Cursor(path.stat().st_size, read_span)
 
 
 @contextmanager
@@ -157,18 +169,11 @@ def _zip_faults() -> Iterator[None]:
         raise OSError("the zip is damaged or cut short") from error
 
 
-class _Mapped(mmap.mmap):
-    """Unlike an open file, a mapping does not share its position with forked workers."""
+class _Cursor(io.RawIOBase):
+    """A file whose position is its own. That of an open file is shared with every forked worker."""
 
-    def seekable(self) -> Any:
-        return True
-
-
-class _Reopening(io.RawIOBase):
-    """Holds the file only while reading, so a cached zip can be deleted, and forked workers share no position."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.size, self.position = path, path.stat().st_size, 0
+    def __init__(self, size: int, read_span: Callable[[int, int], bytes]) -> None:
+        self.size, self.read_span, self.position = size, read_span, 0
 
     def seekable(self) -> bool:
         return True
@@ -178,8 +183,6 @@ class _Reopening(io.RawIOBase):
         return self.position
 
     def read(self, size: int = -1) -> bytes:
-        with opened(self.path) as (file, _):
-            file.seek(self.position)
-            data = file.read(size)
+        data = self.read_span(self.position, self.size if size < 0 else min(size, self.size))
         self.position += len(data)
         return data

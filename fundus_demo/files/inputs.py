@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import is_zip, members, opened, stamp_of
 from fundus_demo.files.images import holds_picture, read_file
-from fundus_demo.files.paths import expand, long_path, walk
+from fundus_demo.files.paths import long_path, matching, walk
 
 RESULTS, SETTINGS, MASKS, OVERLAYS = "results.csv", "fundus-demo.json", "masks", "overlays"
 STUDY_FILES = re.compile(
-    r"fundus-demo\.json|(study|progress)\.sqlite.*|(results|eyes|passed_over).*\.csv|summary.*\.html|agreement\..*"
+    r"fundus-demo\.json|(study|progress)\.sqlite.*|(results|eyes|passed_over).*\.csv|summary.*\.html|agreement.*"
 )
 # A file with one of these gets a row whatever it holds, so that a damaged photograph is an error.
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|hei[cf]|avif)", re.IGNORECASE)
@@ -22,20 +22,19 @@ SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|tiff?|bmp|webp|ppm|jp2|gif|dcm
 
 @dataclass(frozen=True, slots=True)
 class InputFile:
-    """A photograph to analyse. `path` may lead through zips, and `stamp` changes when the file does.
+    """A photograph to analyse. `path` may lead through zips.
 
     Example:
-        >>> file = InputFile.of(Path("photos.zip/OD.jpg"), "OD.jpg")
+        >>> file = InputFile(Path("photos.zip/OD.jpg"), "OD.jpg")
         >>> read_photograph(file.read(), file.path.name)
     """
 
     path: Path
     name: str
-    stamp: str
 
     @classmethod
-    def of(cls, path: Path, name: str) -> Self:
-        return cls(path, name, stamp_of(path))
+    def of(cls, path: Path, name: str) -> "InputFile":
+        return cls(path, name)
 
     def read(self) -> bytes:
         return read_file(self.path)
@@ -62,7 +61,8 @@ def find_inputs(paths: list[Path]) -> Inputs:
     """
     depths: dict[Path, int] = {}
     passed_over: dict[Path, PassedOver] = {}
-    for root in (long_path(match) for given in paths for match in expand(given)):
+    roots = (match for given in paths for match in ([given] if stamp_of(given) else matching(given)))
+    for root in map(long_path, roots):
         for path, reason in _contents(root):
             depth = max(len(path.parts) - len(root.parts), 1)
             if reason:
@@ -73,7 +73,7 @@ def find_inputs(paths: list[Path]) -> Inputs:
     if not depths:
         first = f" Passed over {len(others)}, such as {others[0].name}: {others[0].reason}" if others else ""
         raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.{first}")
-    return Inputs([InputFile.of(path, name) for path, name in _unique_names(depths).items()], others)
+    return Inputs([InputFile(path, name) for path, name in _unique_names(depths).items()], others)
 
 
 def find_photographs(paths: list[Path]) -> list[InputFile]:

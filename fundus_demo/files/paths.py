@@ -24,10 +24,8 @@ def extended(windows_path: str) -> str:
     return EXTENDED + (f"UNC{absolute[1:]}" if absolute.startswith("\\\\") else absolute)
 
 
-def expand(given: Path) -> list[Path]:
-    """The path itself, or else what it matches: Windows leaves `*.png` for the program to expand."""
-    if long_path(given).exists():
-        return [given]
+def matching(given: Path) -> list[Path]:
+    """Windows leaves `*.png` for the program to expand."""
     # Brackets are common in names, and no wildcard on Windows.
     matches = glob.glob(str(given).replace("[", "[[]"))  # noqa: PTH207 - Path.glob takes no absolute pattern
     if not matches:

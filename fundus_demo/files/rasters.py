@@ -76,7 +76,7 @@ def decode(image: Any, data: bytes) -> np.ndarray:
     match image.format:
         case "JPEG" | "MPO":
             return upright(decode_jpeg(data), _exif(image).get(Tag.Orientation))
-        case "TIFF" if max(image.tag_v2.get(Tag.BitsPerSample, (1,))) > 8:
+        case "TIFF" if max(image.tag_v2.get(Tag.BitsPerSample, (1,))) > 8 and image.mode != "CMYK":
             return upright(_decode_deep_tiff(image, data), _exif(image).get(Tag.Orientation))
         case "TIFF" | "AVIF" | "HEIF":
             _check_jpeg_strips(image, data)
@@ -122,7 +122,7 @@ def declared_aspect(image: Any) -> float:
 
 def _exif(image: Image.Image) -> Image.Exif:
     """A picture is whole without its EXIF data, which editors often mangle."""
-    with suppress(SyntaxError, ValueError):
+    with suppress(ImageError), decoder_faults("its EXIF data is damaged"):
         return image.getexif()
     return Image.Exif()
 
@@ -150,8 +150,6 @@ def _decode_deep_tiff(image: Any, data: bytes) -> np.ndarray:
     import imagecodecs
 
     tags = image.tag_v2
-    if image.mode == "CMYK":  # always made for print, and so with all 16 bits in use
-        return samples_of(Image.fromarray((imagecodecs.tiff_decode(data, image.tell()) >> 8).astype("u1"), "CMYK"))
     samples = imagecodecs.tiff_decode(data, image.tell())
     if samples.ndim == 3 and tags.get(Tag.PlanarConfiguration) == 2:
         samples = np.dstack(list(samples))

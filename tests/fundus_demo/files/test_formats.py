@@ -1,7 +1,6 @@
 """A photograph as people really save it reads as the clean one does."""
 
 import io
-import resource
 import subprocess
 import sys
 
@@ -148,6 +147,7 @@ def test_grey_dicom_of_either_polarity(small, dicom):
         (lambda dicom, p: dicom(p, syntax=uid.DeflatedExplicitVRLittleEndian), "deflated"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_broken_dicom_is_named_with_the_cause(tmp_path, small, dicom, make, cause):
     (tmp_path / "eye.dcm").write_bytes(make(dicom, small))
     with pytest.raises(ImageError, match=rf"eye\.dcm.*{cause}"):
@@ -185,13 +185,16 @@ def test_a_scrambled_header_gives_pixels_or_an_image_error(small, dicom, kind):
     assert refused
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
 def test_huge_files_are_refused_under_a_memory_cap(tmp_path, example):
+    import resource
+
     Image.new("1", (40_000, 40_000)).save(tmp_path / "bomb.png")
     with (tmp_path / "long.jpg").open("wb") as file:
         file.truncate(3 * 10**9)
     command = [sys.executable, "-m", "fundus_demo", "analyze", tmp_path, example, "--out", tmp_path / "out"]
     done = subprocess.run(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2))
-    table = (tmp_path / "out/results.csv").read_text()
+    table = (tmp_path / "out/results.csv").read_text("utf-8")
     assert done.returncode == 3
     for row in ("more than 100 megapixels", "larger than 200 MB", "example.jpg,ok"):
         assert row in table

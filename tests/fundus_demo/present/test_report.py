@@ -83,6 +83,12 @@ def test_the_scale_in_use_and_its_source(small, dicom, report, tmp_path):
     assert "No scale" in impossible and "mm²" not in impossible
 
 
+def test_a_photograph_is_turned_on_request(pixels, reading, report, tmp_path):
+    write_image(path := tmp_path / "sideways.png", np.rot90(pixels))
+    text = report(path, "--turn", 90)
+    assert f"Left eye: vCDR {reading.vcdr:.2f} sideways.png Turned 90 degrees clockwise" in text
+
+
 def test_the_longest_names_are_whole_and_push_nothing_off_the_page(example, report, tmp_path):
     names = ["W" * 248 + "one.jpg", "Ж" * 120 + "two.jpg"]
     text = report(*(shutil.copy(example, tmp_path / name) for name in names), "--eye", "right", "right")

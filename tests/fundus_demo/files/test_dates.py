@@ -1,0 +1,45 @@
+import io
+from datetime import date
+
+import pytest
+from PIL import Image
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
+
+from fundus_demo.files.dates import read_date
+
+
+def with_exif(kind, written):
+    exif = Image.Exif()
+    exif[Tag.DateTime] = "2026:01:02 10:00:00"
+    exif[IFD.Exif] = {Tag.DateTimeOriginal: written} if written else {}
+    Image.new("RGB", (16, 16)).save(file := io.BytesIO(), kind, exif=exif.tobytes())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF"])
+def test_the_day_that_the_shutter_was_pressed(tmp_path, kind):
+    (path := tmp_path / "eye").write_bytes(data := with_exif(kind, "2021:03:04 23:59:59"))
+    for source in (path, str(path), data, Image.open(io.BytesIO(data))):
+        assert read_date(source) == date(2021, 3, 4)
+
+
+@pytest.mark.parametrize("written", [None, "0000:00:00 00:00:00", "    :  :  ", "2000:01:01 00:00:07", "04/03/2021"])
+def test_neither_an_edit_nor_a_placeholder_is_a_date(written):
+    assert read_date(with_exif("JPEG", written)) is None
+
+
+@pytest.mark.parametrize(
+    ("tags", "day"),
+    [
+        ({"AcquisitionDateTime": "20210304101500.5+0100", "StudyDate": "20220101"}, date(2021, 3, 4)),
+        ({"AcquisitionDate": "", "ContentDate": "19000101", "StudyDate": "20220506"}, date(2022, 5, 6)),
+        ({"PatientBirthDate": "19500607"}, None),
+    ],
+)
+def test_a_dicom_file(small, dicom, tags, day):
+    assert read_date(dicom(small, **tags)) == day
+
+
+def test_what_has_no_tags_has_no_date(small, tmp_path):
+    assert [read_date(source) for source in (small, b"text", tmp_path / "missing.jpg")] == [None] * 3
