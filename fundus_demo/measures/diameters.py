@@ -30,6 +30,11 @@ def horizontal_diameter(outline: Outline) -> float:
     return vertical_diameter(outline.transposed()).length
 
 
+def mean_diameter(outline: Outline) -> float:
+    """Of the circle with the same area, so it is the same however the head is tilted."""
+    return 2 * (outline.area / np.pi) ** 0.5
+
+
 def ratio(cup: float, disc: float) -> float:
     return min(cup / disc, 1.0)
 

@@ -13,6 +13,8 @@ from fundus_demo.measures.rim import Rim
 class Measures:
     """Lengths are in pixels and areas in square pixels. What needs the eye is None while that is unknown.
 
+    `isnt` and `thinnest_rim_hour` are None too where another photograph might well give another answer.
+
     Example:
         >>> measures = analyzer.analyze("eye.jpg").measures
         >>> measures.hcdr, measures.rim_inferior
@@ -32,16 +34,17 @@ class Measures:
     rim_temporal: float | None
     isnt: bool | None
     thinnest_rim_ratio: float
-    thinnest_rim_hour: float
+    thinnest_rim_hour: float | None
+    ddls: int
 
     @classmethod
-    def of(cls, disc: Outline, cup: Outline, rim: Rim, eye: Eye) -> Self:
+    def of(cls, disc: Outline, cup: Outline, rim: Rim, eye: Eye, mm_per_px: float | None = None) -> Self:
         x, y = disc.box.centre.tolist()
-        sectors = rim.sectors(eye)
+        sectors, height = rim.sectors(eye), vertical_diameter(disc).length
         return cls(
             disc_x=x,
             disc_y=y,
-            disc_diameter=vertical_diameter(disc).length,
+            disc_diameter=height,
             cup_diameter=vertical_diameter(cup).length,
             disc_width=horizontal_diameter(disc),
             cup_width=horizontal_diameter(cup),
@@ -54,6 +57,7 @@ class Measures:
             isnt=rim.follows_isnt(eye),
             thinnest_rim_ratio=rim.thinnest_ratio,
             thinnest_rim_hour=rim.thinnest_hour,
+            ddls=rim.ddls(mm_per_px and mm_per_px * height),
         )
 
     @property

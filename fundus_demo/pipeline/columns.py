@@ -21,7 +21,7 @@ class Unit(NamedTuple):
     shown_decimals: int
 
     def stored(self, value: float) -> float:
-        return round(float(value), self.stored_decimals)
+        return round(float(value), self.stored_decimals or None)
 
     def shown(self, value: float) -> str:
         """Rounded from the stored figure, halves up, so that it is what a spreadsheet shows for the CSV's cell."""
@@ -29,7 +29,7 @@ class Unit(NamedTuple):
         return f"{Decimal(str(self.stored(value))).quantize(step, ROUND_HALF_UP):,}"
 
 
-RATIO, HOUR = Unit("", 4, 2), Unit("h", 1, 1)
+RATIO, HOUR, STAGE = Unit("", 4, 2), Unit("h", 1, 1), Unit("", 0, 0)
 PX, PX2, MM, MM2 = Unit("px", 1, 0), Unit("px²", 1, 0), Unit("mm", 4, 2), Unit("mm²", 4, 2)
 
 
@@ -97,7 +97,12 @@ TABLE = (
     _measure("hcdr", RATIO, "The cup's horizontal diameter over the disc's.", attrgetter("hcdr")),
     *(_size(field, PX) for field in list(LENGTHS)[2:]),
     *(_size(field, PX2) for field in AREAS),
-    _measure("isnt", None, "`yes` if the four rim widths fall in that order.", lambda m: _yes_or_no(m.isnt)),
+    _measure(
+        "isnt",
+        None,
+        "`yes` if the four rim widths fall in that order. Empty where they are too close to call.",
+        lambda m: _yes_or_no(m.isnt),
+    ),
     _measure(
         "thinnest_rim_ratio",
         RATIO,
@@ -107,7 +112,7 @@ TABLE = (
     _measure(
         "thinnest_rim_hour",
         HOUR,
-        "Where that is on a clock face: 12 is up and 3 is right, in either eye.",
+        "Where that is on a clock face: 12 is up and 3 is right, in either eye. Empty if no one place stands out.",
         attrgetter("thinnest_rim_hour"),
     ),
     *(_size(field, MM) for field in LENGTHS),
@@ -116,6 +121,12 @@ TABLE = (
     Column("vcdr_model", RATIO, "The models' combined reading, corrected or not.", attrgetter("combined.vcdr")),
     Column("flags", None, "The reason as codes, joined by `;`.", lambda a: ";".join(f.code for f in a.flags) or None),
     Column("quality", RATIO, "From 0 to 1. Of two captures of one eye, take the higher.", attrgetter("quality")),
+    _measure(
+        "ddls",
+        STAGE,
+        "The Disc Damage Likelihood Scale, 1 to 10. Without a scale, it assumes a disc of 1.5 to 2 mm.",
+        attrgetter("ddls"),
+    ),
 )
 COLUMNS = tuple(column.name for column in TABLE)
 TEXT_COLUMNS = tuple(column.name for column in TABLE if not column.unit)

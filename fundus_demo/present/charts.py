@@ -41,7 +41,7 @@ def rim_plot(analysis: Analysis, ink: str = "currentColor") -> str:
         return 128 - min(share, 0.5) * 220
 
     assert analysis.rim
-    shares = analysis.rim.widths / analysis.rim.disc_diameters
+    shares = analysis.rim.shares
     curve = zip([*HOURS, 12], np.append(shares, shares[0]), strict=True)
     points = " ".join(f"{x(hour):.1f},{y(share):.1f}" for hour, share in curve)
     parts = [

@@ -1,5 +1,8 @@
 """What the page and the report both say, as plain text."""
 
+import numpy as np
+
+from fundus_demo.measures.rim import AVERAGE_DISC_MM
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.columns import MM, MM2, PX, PX2, RATIO
 from fundus_demo.present.drawing import describe_vcdr
@@ -12,7 +15,10 @@ MARKED_THRESHOLDS = {
 }
 MARKED_DIFFERENCE = 0.2
 RIM_PLOT = "Rim width over disc diameter, by clock hour"
-ISNT_NOTE = "ISNT is inferior, superior, nasal, temporal, from widest to narrowest. Many healthy eyes break that order."
+ISNT_NOTE = (
+    "ISNT is inferior, superior, nasal, temporal, from widest to narrowest; many healthy eyes break that order. "
+    "DDLS is the Disc Damage Likelihood Scale. Both follow the cup's outline, and a specialist's would differ."
+)
 NOT_ASSESSED = "Not assessed: disc haemorrhages, nerve fibre layer defects and peripapillary atrophy."
 
 
@@ -62,7 +68,8 @@ def thresholds(release: Release) -> list[str]:
     ]
     return [
         *lines,
-        f"Measured for glaucoma on {measured.photographs} eyes ({measured.data}); other clinics will differ.",
+        f"Measured for glaucoma on {measured.photographs} eyes that the models had never seen, from one collection; "
+        "other clinics will differ.",
     ]
 
 
@@ -78,7 +85,10 @@ def measures(analysis: Analysis) -> list[tuple[str, str]]:
     def area(pixels: float) -> str:
         return f"{of_area.shown(pixels * scale**2)} {of_area.symbol}"
 
-    minutes = round(found.thinnest_rim_hour * 60)
+    hour = found.thinnest_rim_hour
+    place = f" near {round(hour) or 12} o'clock" if hour else ", at no one place"
+    unsure = "needs the eye" if analysis.eye == "unknown" else "too close to call"
+    size = "" if analysis.mm_per_px else ", for a {:g}-{:g} mm disc".format(*AVERAGE_DISC_MM)
     return [
         ("Horizontal CDR", RATIO.shown(found.hcdr)),
         ("Area CDR", RATIO.shown(found.area_cdr)),
@@ -90,16 +100,20 @@ def measures(analysis: Analysis) -> list[tuple[str, str]]:
         ("Superior rim", length(found.rim_superior)),
         ("Nasal rim", length(found.rim_nasal)),
         ("Temporal rim", length(found.rim_temporal)),
-        ("In ISNT order", {True: "yes", False: "no", None: "needs the eye"}[found.isnt]),
-        ("Thinnest rim / disc", f"{RATIO.shown(found.thinnest_rim_ratio)} at {minutes // 60 or 12}:{minutes % 60:02}"),
+        ("In ISNT order", {True: "yes", False: "no", None: unsure}[found.isnt]),
+        ("Thinnest rim / disc", RATIO.shown(found.thinnest_rim_ratio) + place),
+        ("DDLS stage", f"{found.ddls} of 10{size}"),
     ]
 
 
 def compare(first: Analysis, second: Analysis) -> tuple[str, list[str]]:
     """The difference between two eyes, and anything about it that needs a look."""
     notes = []
-    if first.eye == second.eye != "unknown":
-        notes.append(f"Both photographs look like the {first.eye} eye.")
+    one, other = first.combined.disc, second.combined.disc
+    if one and other and np.array_equal(one.points, other.points):
+        notes.append("This is the same photograph twice.")
+    elif first.eye == second.eye != "unknown":
+        notes.append(f"Both photographs look like the {first.eye} eye. To look for change, compare them as visits.")
     if first.vcdr is None or second.vcdr is None:
         return "No vCDR difference: that takes two readings", notes
     # Of the figures as shown, so that the mark agrees with what the reader can work out.

@@ -1,10 +1,12 @@
 """The nerve head's measures, on shapes with known answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fundus_demo import Analysis, Segmentation
-from fundus_demo.measures.rim import HOURS, RAYS, Rim
+from fundus_demo.measures.rim import HOURS, RAYS, Rim, hours_apart
 from fundus_demo.present import wording
 
 
@@ -41,14 +43,40 @@ def test_the_rim_is_thinnest_where_the_cup_leans(ellipse, seed):
     lean = rng.uniform(10, 95 - radius)  # a small cup may leave the disc's centre altogether
     rim = Rim.between(ellipse(300, 300, 100, 100), ellipse(*(300 + lean * RAYS[ray]), radius, radius))
     assert rim.thinnest_ratio == pytest.approx((100 - lean - radius) / 200, abs=1e-3)
-    assert abs((rim.thinnest_hour - HOURS[ray] + 6) % 12 - 6) < 0.2
+    assert hours_apart(replace(rim, noise=0).thinnest_hour, HOURS[ray]) < 0.2
     assert rim.widths[ray - len(HOURS) // 2] == pytest.approx(min(100 + lean - radius, 100), abs=0.1)
 
 
 def test_a_notch_at_the_bottom_is_at_six(ellipse):
     analysis = measured(ellipse(300, 300, 100, 100), ellipse(300, 330, 50, 60))
-    assert ("Thinnest rim / disc", "0.05 at 6:00") in wording.measures(analysis)
+    assert ("Thinnest rim / disc", "0.05 near 6 o'clock") in wording.measures(analysis)
     assert ("Nasal rim", "needs the eye") in wording.measures(analysis)
+
+
+@pytest.mark.parametrize(("lean", "isnt"), [(5, "yes"), (1, None), (0, None), (-1, None), (-5, "no")])
+def test_isnt_is_withheld_where_two_widths_are_within_the_noise(ellipse, lean, isnt):
+    # The other widths are 10 px or more apart, and the noise is about 4.5 px.
+    analysis = measured(ellipse(300, 300, 100, 125), ellipse(305, 300 - lean, 60, 60), eye="left")
+    assert analysis.to_dict()["isnt"] == isnt
+    assert ("In ISNT order", isnt or "too close to call") in wording.measures(analysis)
+
+
+def test_a_rim_that_is_thin_at_both_poles_has_no_thinnest_hour(ellipse):
+    analysis = measured(ellipse(300, 300, 100, 100), ellipse(300, 301, 40, 80))
+    row = analysis.to_dict()
+    assert (row["thinnest_rim_ratio"], row["thinnest_rim_hour"]) == (pytest.approx(0.095, abs=1e-3), None)
+    assert replace(analysis.rim, noise=0.005).thinnest_hour == 6
+
+
+@pytest.mark.parametrize(("radius", "stage"), [(15, 1), (25, 2), (45, 3), (65, 4), (85, 5), (100, 10)])
+def test_ddls_goes_by_the_thinnest_rim_and_the_size_of_the_disc(ellipse, radius, stage):
+    rim = Rim.between(ellipse(300, 300, 100, 100), ellipse(300, 300, radius, radius))
+    assert [rim.ddls(mm) for mm in (None, 1.8, 1.3, 2.3)] == [stage, stage, min(stage + 1, 10), max(stage - 1, 1)]
+
+
+@pytest.mark.parametrize(("degrees", "stage"), [(30, 6), (70, 7), (120, 8), (200, 9), (300, 10)])
+def test_ddls_goes_by_the_arc_without_rim(degrees, stage):
+    assert Rim(np.where(degrees > HOURS * 30, 0, 20.0), np.full(len(HOURS), 200.0)).ddls(None) == stage
 
 
 @pytest.mark.parametrize(
@@ -56,9 +84,14 @@ def test_a_notch_at_the_bottom_is_at_six(ellipse):
 )
 def test_two_eyes(ellipse, cup, eye, notes):
     first, second = (
-        measured(ellipse(300, 300, 100, 100), ellipse(300, 300, radius, radius), eye=side)
-        for radius, side in ((40, "left"), (cup, eye))
+        measured(ellipse(x, 300, 100, 100), ellipse(x, 300, radius, radius), eye=side)
+        for x, radius, side in ((300, 40, "left"), (310, cup, eye))
     )
     difference, said = wording.compare(first, second)
     assert difference == f"vCDR difference {(cup - 40) / 100:.2f}"
     assert all(note in words for note, words in zip(notes, said, strict=True))
+
+
+def test_the_same_photograph_twice_is_told_without_its_eye(ellipse):
+    analysis = measured(ellipse(300, 300, 100, 100), ellipse(300, 300, 40, 40))
+    assert wording.compare(analysis, analysis)[1] == ["This is the same photograph twice."]
