@@ -23,6 +23,7 @@ from fundus_demo.files.images import read_image, write_image
 from tests.loopback_hub import LoopbackHub
 
 ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
 
 # The client reads these on import. No test may reach the real Hub, or use a developer's login or cache.
 HUB, HUB_HOME = LoopbackHub(), tempfile.TemporaryDirectory()
@@ -35,8 +36,14 @@ for variable in [
 os.environ.update(HF_ENDPOINT=HUB.address, HF_HOME=HUB_HOME.name)
 
 
-def skip_outside_ci(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where CI has the photographs, a test that needs them or a browser may not skip."""
+    report = yield
+    needs = {"data", "chromium"} & set(item.fixturenames)
+    if report.skipped and needs and os.environ.get("CI") == "true" and DATA.is_dir():
+        report.outcome, report.longrepr = "failed", f"it must run in CI, but skipped: {report.longrepr}"
+    return report
 
 
 @pytest.fixture
@@ -58,15 +65,13 @@ def root():
 
 @pytest.fixture(scope="session")
 def data():
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("needs the labelled photographs in ../shared/data")
-    return folder
+    return DATA if DATA.is_dir() else pytest.skip("needs the labelled photographs in ../shared/data")
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    return shutil.which("chromium") or shutil.which("chromium-browser") or skip_outside_ci("needs chromium on PATH")
+    found = map(shutil.which, (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"))
+    return next(filter(None, found), None) or pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
 
 
 @pytest.fixture(scope="session")
@@ -155,13 +160,16 @@ def make_dataset(small, ellipse):
     """Writes an image folder from the example, with rough elliptical masks. The last cup of a split is unlabelled."""
 
     def make(folder, **counts):
-        tints = itertools.count()  # no photograph may be in two splits
+        turns = itertools.count(1)  # no photograph may be in two splits
         for split, count in counts.items():
             rows = [("image_file_name", "mask_file_name", "id")]
             for number in range(count):
                 cup = ellipse(77, 213, 14 + number, 15) if number < count - 1 else None
                 rows.append((f"images/{number}.jpg", f"masks/{number}.png", f"{split}{number}"))
-                write_image(folder / split / rows[-1][0], cv2.add(small, (next(tints), 0, 0, 0)))
+                picture, middle = small.copy(), np.s_[120:350, 120:350]
+                turn = cv2.getRotationMatrix2D((115, 115), 11 * next(turns), 1)
+                picture[middle] = cv2.warpAffine(small[middle], turn, (230, 230), borderMode=cv2.BORDER_REFLECT)
+                write_image(folder / split / rows[-1][0], picture)
                 write_image(folder / split / rows[-1][1], paint(ellipse(75, 213, 33, 37), cup, 470, 470))
             with (folder / split / "metadata.csv").open("w", newline="") as file:
                 csv.writer(file).writerows(rows)

@@ -109,7 +109,8 @@ def main(argv: list[str] | None = None) -> None:
         "--memory", type=int, nargs="*", default=[], metavar="FILES", help="batch sizes for peak memory"
     )
     arguments = parser.parse_args(argv)
-    require("torch", "ultralytics", "psutil")
+    chromium = shutil.which("chromium")
+    require("torch", "ultralytics", "psutil", *["playwright"] * bool(chromium))
     photographs = [file.path for file in find_photographs(arguments.paths)]
 
     analyzer = Analyzer.from_pretrained()
@@ -124,8 +125,7 @@ def main(argv: list[str] | None = None) -> None:
         "Start to first row, one file": median(batch([photographs[0]], 1)[1] for _ in range(REPEATS)),
         "Start to first row, a batch": first,
     }
-    if chromium := shutil.which("chromium"):
-        require("playwright")
+    if chromium:
         from trainer.evaluation.page_timing import page_milliseconds
 
         waits["The page, upload finished to result drawn"] = median(page_milliseconds(photographs, chromium))

@@ -10,23 +10,17 @@ from typing import Any
 
 import torch
 
-from fundus_demo import Analyzer
 from fundus_demo.core.errors import FundusError
-from fundus_demo.release.config import MODELS, USUAL_FILES, Config, ModelName, Release, checksum
+from fundus_demo.release.config import MODELS, USUAL_FILES, ModelName, Release, checksum
 from fundus_demo.release.sources import open_release
+from trainer.data.lineage import Lineage, describe_parent, trained_on
 from trainer.data.samples import Samples, load_samples
-from trainer.data.sources import Split, load_sources
+from trainer.data.sources import load_sources
 from trainer.evaluation.disc_only import RECIPE_FILE, as_the_paper_sees
-from trainer.evaluation.metrics import held_out, score_each, summarise
-from trainer.evaluation.tables import score_tables
 from trainer.recipes import Recipe
-from trainer.release.calibrate import MIN_CASES, calibrate, collect_cases, familiar_from
-from trainer.release.card import trained_on
-from trainer.release.export import export_onnx
-from trainer.release.eyes import fit_eye_weights
-from trainer.release.recording import record_scores
+from trainer.release.assembly import export_models, finish_release, new_release
 from trainer.training.catalogue import train_network
-from trainer.training.checkpoints import load_yolo, open_network
+from trainer.training.checkpoints import load_yolo
 from trainer.training.run import Run
 
 RUN_FOLDER = "run"
@@ -39,6 +33,8 @@ def train(
     *,
     init: str | None = None,
     credits: Sequence[str] = (),
+    classes: dict[str, str] | None = None,
+    final: bool = False,
     resume: bool = False,
     only: ModelName | None = None,
     device: str | None = None,
@@ -53,14 +49,15 @@ def train(
     chosen = _choose_device(device)
     if workers is None:
         workers = min(8, os.cpu_count() or 1) if chosen.type == "cuda" else 0
-    starts, earlier = _starting_point(init)
+    starts, parent = _starting_point(init)
     models = [name for name in MODELS if not (recipe.disc_only and name == "yolo")]
     if only and only not in models:
         raise FundusError(f"This recipe has no {only}.")
     if kept := [name for name in models if not recipe.schedules[name].epochs and name not in starts]:
-        bundled, earlier = _starting_point("bundled")
+        bundled, parent = _starting_point("bundled")
         starts |= {name: bundled[name] for name in kept}
-    splits = load_sources(sources)
+    earlier = parent.config if parent else None
+    splits = load_sources(sources, classes)
     samples = load_samples(splits, recipe, as_the_paper_sees) if recipe.disc_only else load_samples(splits, recipe)
     recipe = recipe.for_photographs(len(samples.train))
     record = {**_record(samples, recipe, starts), "inherited_sources": trained_on(earlier) if earlier else []}
@@ -72,48 +69,19 @@ def train(
             finished = work / USUAL_FILES[name].checkpoint
             train_network(name, Run(samples, recipe, work / name, starts.get(name), chosen, workers), finished)
             finished.replace(out / USUAL_FILES[name].checkpoint)
-    if recipe.disc_only and not only:
-        _export(out, recipe, models)
+    if only:
+        return
+    export_models(out, recipe, samples.train, models)
+    if recipe.disc_only:
         (out / RECIPE_FILE).write_text(recipe.model_dump_json(indent=2), encoding="utf-8")
         print(
             f"This is no release: it has no cup. Score it with: python -m trainer.evaluate --model {out} --data SOURCE"
         )
-    elif not only:
-        release = export_release(out, recipe, record)
-        release.config.eye_weights = fit_eye_weights(samples.train) or (earlier.eye_weights if earlier else None)
-        _calibrate_and_score(release, samples, splits)
-        print(f"Wrote the release. Use it with: fundus-demo analyze PHOTO --model {out}")
-
-
-def _calibrate_and_score(release: Release, samples: Samples, splits: list[Split]) -> None:
-    unseen = list(filter(None, (held_out(split, release) for split in splits if split.name == "validation")))
-    analyzer = Analyzer(release, threads=1)
-    cases = collect_cases(analyzer, unseen)
-    release.config.calibration = calibrate(cases, familiar_from(samples.train))
-    scores = {str(split): summarise(score_each(analyzer, split)) for split in unseen}
-    record_scores(release, scores)
-    print(score_tables(scores) if scores else "There is no validation split, so the release is not scored.")
-    if not release.config.calibration:
-        print(f"The release gives no interval: that takes {MIN_CASES} validation readings, and there are {len(cases)}.")
-
-
-def export_release(out: Path, recipe: Recipe, record: dict[str, Any]) -> Release:
-    """Add an ONNX file for each checkpoint in `out`."""
-    _export(out, recipe, list(MODELS))
-    config = Config(
-        input_sizes={name: recipe.schedules[name].size for name in MODELS},
-        roi_diameters=recipe.roi_diameters,
-        window=recipe.window,
-        sha256={file: checksum((out / file).read_bytes()) for files in USUAL_FILES.values() for _, file in files},
-        training=record,
-    )
-    return Release(out, config)
-
-
-def _export(out: Path, recipe: Recipe, models: list[ModelName]) -> None:
-    for name in models:
-        network = open_network(name, out / USUAL_FILES[name].checkpoint, recipe)
-        export_onnx(network, recipe.schedules[name].size, out / USUAL_FILES[name].graph)
+        return
+    record["lineage"] = Lineage.after(samples.train, earlier).model_dump()
+    record["parent"] = describe_parent(parent) if parent else None
+    finish_release(new_release(out, recipe, record), parent, samples.train, splits, final)
+    print(f"Wrote the release. Use it with: fundus-demo analyze PHOTO --model {out}")
 
 
 def _choose_device(name: str | None) -> torch.device:
@@ -124,15 +92,15 @@ def _choose_device(name: str | None) -> torch.device:
     return torch.device(wanted)
 
 
-def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], Config | None]:
-    """The checkpoints to start from, and their release's config if they have one."""
+def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], Release | None]:
+    """The checkpoints to start from, and their release if they have one."""
     if init is None:
         return {}, None
     if init.endswith(".pt"):
         # Ultralytics fetches its own checkpoints, such as yolov8n-seg.pt, by name.
         return {"yolo": Path(load_yolo(Path(init)).pt_path)}, None
     release = open_release(init, checkpoints=True).verify(checkpoints=True)
-    return {name: release.folder / files.checkpoint for name, files in release.config.files.items()}, release.config
+    return {name: release.folder / files.checkpoint for name, files in release.config.files.items()}, release
 
 
 def _record(samples: Samples, recipe: Recipe, starts: dict[ModelName, Path]) -> dict[str, Any]:
@@ -150,6 +118,7 @@ def _record(samples: Samples, recipe: Recipe, starts: dict[ModelName, Path]) -> 
         "recipe": recipe.model_dump(),
         "started_from": started_from,
         "photographs": dict(Counter(sample.source for sample in samples.train)),
+        "model_labelled": sorted({sample.source for sample in samples.train if sample.mask_doubt is not None}),
         "labels_sha256": labels.hexdigest(),
     }
 

@@ -132,7 +132,7 @@ RECIPES = {
     "default": _DEFAULT,
     "fine-tune": _shortened(_DEFAULT, epochs=6, steps_per_epoch=40, batch=8, learning_rate=2e-4),
     "smoke": _shortened(_DEFAULT, epochs=2, steps_per_epoch=2, batch=4, learning_rate=1e-5).model_copy(
-        update={"encoder_weights": ""}
+        update={"encoder_weights": "", "int8": False}
     ),
     # Where a paper gives no figure, these take ultralytics' or the default recipe's.
     "paper-yolo": Recipe(

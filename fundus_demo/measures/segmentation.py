@@ -31,7 +31,8 @@ class Segmentation:
     cup: Outline | None = None
     disc_confidence: float | None = None
     cup_confidence: float | None = None
-    cup_softness: float = 0.0
+    # Of the disc and the cup: how wide the band is in which the model is undecided, relative to the disc's size.
+    softness: tuple[float, float] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cup", self.cup.inside(self.disc) if self.disc and self.cup else None)

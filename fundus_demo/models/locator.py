@@ -23,6 +23,9 @@ class Detection:
     box: Box
     confidence: float
     eye: Eye
+    # The chances that the picture is turned. A locator from before release format 3 does not tell.
+    sideways: float = 0.0
+    upside_down: float = 0.0
 
 
 def find_discs(session: Session, pixels: Pixels, min_confidence: float) -> list[Detection]:
@@ -49,6 +52,7 @@ def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float) 
         found["boxes_xyxy"] = found["boxes_xyxy"][:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
         found["left_eye"] = 1 - found["left_eye"]
     confidence = found["confidence"].copy()
+    turns = [float(found.get(name, 0)) for name in ("sideways", "upside_down")]
     boxes = found["boxes_xyxy"] * np.tile([frame.width, frame.height], 2) + np.tile(frame[:2], 2)
     while confidence.max() >= min_confidence:
         best = confidence.argmax()
@@ -57,7 +61,7 @@ def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float) 
         votes = touching * (confidence - MIN_VOTE * confidence[best]).clip(min=0)
         box = Box(*np.average(boxes, axis=0, weights=votes).tolist())
         eye = _eye(float(np.average(found["left_eye"], weights=votes)))
-        yield Detection(box, float(confidence[best]), eye)
+        yield Detection(box, float(confidence[best]), eye, *turns)
         confidence[touching] = 0
 
 

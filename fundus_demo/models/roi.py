@@ -7,7 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from fundus_demo.core.geometry import Box, Floats, Pixels, box_of, frame_of
+from fundus_demo.core.geometry import Box, Floats, Pixels, Region, box_of, frame_of
 
 RoiMode = Literal["detector", "fixed", "none"]
 
@@ -31,14 +31,19 @@ def window(mode: RoiMode, frame: Box, disc: Box, diameters: float) -> Box:
     return {"detector": around(disc, diameters), "fixed": fixed_window(frame), "none": frame}[mode]
 
 
-def inside_borders(pixels: Pixels) -> Box:
-    """The frame, less any plain border that is so wide that the disc would be too small for the locator."""
-    frame = frame_of(pixels)
+def content_of(pixels: Pixels) -> Region:
+    """On a coarse grid, what is not the plain border."""
     sparse = cv2.resize(pixels, (BORDER_GRID, BORDER_GRID), interpolation=cv2.INTER_NEAREST)
     corner = sparse[0, 0].astype(float)
     content = cv2.bitwise_not(cv2.inRange(sparse, corner - BORDER_TOLERANCE, corner + BORDER_TOLERANCE))
     # Burnt-in text is too thin to outlast this.
-    found = box_of(cv2.erode(content, np.ones((5, 5))) > 0)
+    return np.asarray(cv2.erode(content, np.ones((5, 5)))) > 0
+
+
+def inside_borders(pixels: Pixels) -> Box:
+    """The frame, less any plain border that is so wide that the disc would be too small for the locator."""
+    frame = frame_of(pixels)
+    found = box_of(content_of(pixels))
     if not 0 < found.area < BORDER_GRID**2 / 3:
         return frame
     cells = np.add(found, [-6, -6, 6, 6]).clip(0, BORDER_GRID)

@@ -22,10 +22,11 @@ def segment(session: Session, view: View) -> Segmentation:
         for logits, confidence in zip(maps, confidences, strict=True)
     )
     height, width = view.pixels.shape[:2]
-    return Segmentation(height, width, disc, cup, confidences[0], confidences[1], _cup_softness(maps))
+    return Segmentation(height, width, disc, cup, confidences[0], confidences[1], _softness(maps))
 
 
-def _cup_softness(maps: Floats) -> float:
-    """How wide the band is in which the model is undecided about the cup, relative to the disc's size."""
-    disc, cup = (1 + np.tanh(maps / 2)) / 2
-    return float((cup * (1 - cup)).sum() / np.sqrt(cup.sum() * disc.sum() + 1e-6))
+def _softness(maps: Floats) -> tuple[float, float]:
+    chances = (1 + np.tanh(maps / 2)) / 2
+    areas = chances.sum(axis=(1, 2))
+    disc, cup = ((chances * (1 - chances)).sum(axis=(1, 2)) / np.sqrt(areas * areas[0] + 1e-6)).tolist()
+    return disc, cup

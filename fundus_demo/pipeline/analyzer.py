@@ -19,6 +19,7 @@ from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.release.config import MODELS, Release
 from fundus_demo.release.sources import ModelSource, open_release
 from fundus_demo.trust.appearance import Appearance
+from fundus_demo.trust.fields import in_two_photographs
 from fundus_demo.trust.flags import Flag
 from fundus_demo.trust.interval import Evidence
 from fundus_demo.trust.laterality import eye_of_disc
@@ -115,14 +116,18 @@ class Analyzer:
         if not candidates:
             return Analysis.declined(Flag("no_disc"), pixels)
         best, *others = candidates
+        first = self._measure(pixels, best, self.roi)
         # A lesion or a reflection can fool the locator, so a second disc has to be measurable to count.
-        rival = next((other for other in others if self._measure(pixels, other, "detector").vcdr is not None), None)
-        if rival and rival.confidence >= limits.second_disc_share * best.confidence:
-            return Analysis.declined(Flag("several_discs"), pixels, best)
-        analysis = self._measure(pixels, best, self.roi)
-        if rival and analysis.status != "declined":
-            return replace(analysis, model_flags=(*analysis.model_flags, Flag("look_alike")))
-        return analysis
+        measured = (self._measure(pixels, other, "detector") for other in others)
+        rival = next((one for one in measured if one.vcdr is not None), None)
+        if not (rival and rival.detection):
+            return first
+        if rival.detection.confidence >= limits.second_disc_share * best.confidence:
+            if in_two_photographs(pixels, best.box, rival.detection.box):
+                return Analysis.declined(Flag("several_discs"), pixels, best)
+            if self.roi == "detector" and Flag("disc_cut") not in first.flags:
+                first = max(first, rival, key=_likeness_to_a_disc)
+        return first if first.vcdr is None else replace(first, model_flags=(*first.model_flags, Flag("look_alike")))
 
     def _measure(self, pixels: Pixels, disc: Detection, mode: RoiMode) -> Analysis:
         config, limits = self.release.config, self.release.config.thresholds
@@ -141,15 +146,16 @@ class Analyzer:
         if flag := judge.why_not_measure(pixels, combined):
             return Analysis.declined(flag, pixels, disc)
         assert combined.disc and combined.vcdr is not None
+        if judge.turned:
+            disc = replace(disc, eye="unknown")
         eye = disc.eye
         # The locator goes by the retina around the disc, which a tight crop lacks.
-        if eye == "unknown" and config.eye_weights:
+        if eye == "unknown" and config.eye_weights and not judge.turned:
             eye = eye_of_disc(pixels, combined.disc.box, config.eye_weights)
-        evidence = Evidence.of(combined.vcdr, yolo, unet, looks)
-        interval = config.calibration.interval(evidence) if config.calibration else None
+        evidence, fitted = Evidence.of(combined, yolo, unet, disc.confidence, looks), config.calibration
+        interval, quality = (fitted.interval(evidence), fitted.quality(evidence)) if fitted else (None, None)
+        flags = judge.why_review(fitted.half_width(evidence) if fitted else None)
         shown = looked_at if mode == "detector" else window
-        quality = config.calibration.quality(evidence) if config.calibration else None
-        flags = judge.why_review(interval)
         return Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
 
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
@@ -162,6 +168,12 @@ class Analyzer:
             if better.iou(box) < WELL_FRAMED_IOU:
                 return self._outline(pixels, better, recrops - 1)
         return combined, yolo, unet, box
+
+
+def _likeness_to_a_disc(analysis: Analysis) -> float:
+    if analysis.vcdr is None or not analysis.detection:
+        return 0
+    return analysis.detection.confidence * (analysis.quality or 1)
 
 
 def _check_choice(name: str, value: object, choices: object) -> None:

@@ -67,7 +67,7 @@ MEANINGS = {
     "wide_interval": Meaning(
         "review",
         "cup",
-        "The interval is wide: the cup's margin is indistinct, or the photograph is unlike those trained on.",
+        "The interval is wide: a margin is indistinct, or the two models draw it differently.",
     ),
 }
 

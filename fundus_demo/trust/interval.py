@@ -1,18 +1,19 @@
-"""A 90% interval for a reading, from what a release measured on its validation photographs."""
+"""A reading's expected error, as a release fitted it. It sets the 90% interval, the quality, and `review`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
-from fundus_demo.core.geometry import Floats
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.trust.appearance import Appearance
 
 COVERAGE = 0.9
-# Stands in for the difference of two readings when one model has none.
+# Stands in for a difference between the models when one has no outline.
 LONE_MODEL_DISAGREEMENT = 0.2
+# The interval's half-width at which the quality is a half.
+MIDDLING_HALF_WIDTH = 0.15
 
 
 class Interval(NamedTuple):
@@ -22,18 +23,29 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """What bears on a reading's error."""
+    """What bears on a reading's error. Gaps between the two models' outlines are in disc diameters."""
 
     vcdr: float
     disagreement: float
-    softness: float
+    disc_gap: float
+    cup_gap: float
+    disc_softness: float
+    cup_softness: float
+    locator_confidence: float
     appearance: Appearance
 
     @classmethod
-    def of(cls, vcdr: float, yolo: Segmentation, unet: Segmentation, appearance: Appearance) -> "Evidence":
+    def of(
+        cls, combined: Segmentation, yolo: Segmentation, unet: Segmentation, confidence: float, appearance: Appearance
+    ) -> Self:
+        assert combined.disc and combined.vcdr is not None
+        disc_gap, cup_gap = (
+            float(one.gaps(other).mean()) / combined.disc.box.longer_side if one and other else LONE_MODEL_DISAGREEMENT
+            for one, other in ((yolo.disc, unet.disc), (yolo.cup, unet.cup))
+        )
         disagreement = LONE_MODEL_DISAGREEMENT if yolo.vcdr is None or unet.vcdr is None else abs(yolo.vcdr - unet.vcdr)
-        softness = np.mean([model.cup_softness for model in (yolo, unet) if model.cup])
-        return cls(vcdr, disagreement, float(softness), appearance)
+        softness = np.mean([model.softness for model in (yolo, unet) if model.cup], axis=0).tolist()
+        return cls(combined.vcdr, disagreement, disc_gap, cup_gap, softness[0], softness[1], confidence, appearance)
 
 
 class Familiar(BaseModel):
@@ -47,10 +59,20 @@ class Familiar(BaseModel):
         offset = appearance.vector - self.mean
         return float(np.sqrt(offset @ self.precision @ offset / len(offset)))
 
-    def features(self, evidence: Evidence) -> Floats:
-        """Each after the first grows with doubt."""
-        novelty = max(self.novelty(evidence.appearance), 1)
-        return np.array([1, np.log(25 * evidence.softness + 1e-3), 10 * evidence.disagreement, np.log(novelty)])
+    def doubts(self, evidence: Evidence) -> dict[str, float]:
+        """Each but the constant grows with doubt. Stored releases weigh them by name, so none may change."""
+        return {
+            "constant": 1,
+            "cup_softness": np.log(25 * evidence.cup_softness + 1e-3),
+            "disagreement": 10 * evidence.disagreement,
+            "novelty": np.log(max(self.novelty(evidence.appearance), 1)),
+            "disc_softness": np.log(50 * evidence.disc_softness + 1e-3),
+            "cup_gap": np.log(0.5 + 50 * evidence.cup_gap),
+            "disc_gap": np.log(0.5 + 100 * evidence.disc_gap),
+            "blur": -np.log(2 * evidence.appearance.sharpness + 0.01),
+            "glare": evidence.appearance.saturated_share,
+            "unsure_locator": -np.log(evidence.locator_confidence),
+        }
 
 
 class Coverage(BaseModel):
@@ -59,19 +81,33 @@ class Coverage(BaseModel):
     median_width: float
 
 
+def _by_name(weights: object) -> object:
+    """Release formats 1 and 2 list four weights."""
+    names = "constant", "cup_softness", "disagreement", "novelty"
+    return dict(zip(names, weights, strict=True)) if isinstance(weights, list) else weights
+
+
 class Calibration(BaseModel):
     familiar: Familiar
-    # The logarithm of the half-width is linear in the features, and the middle's shift is linear in the reading.
-    spread: list[float]
+    # The logarithm of the half-width is linear in the doubts, and the middle's shift is linear in the reading.
+    spread: Annotated[dict[str, float], BeforeValidator(_by_name)]
     shift: tuple[float, float]
-    # By source, each photograph under a calibration that was fitted without it.
+    # By source, under a calibration that was fitted without each photograph, and without its whole source.
     cross_validated: dict[str, Coverage] = {}
+    source_left_out: dict[str, Coverage] = {}
+    # Set where there were too few readings for a fit, and this many rescaled the parent release's.
+    rescaled_by: int | None = None
+
+    def half_width(self, evidence: Evidence) -> float:
+        doubts = self.familiar.doubts(evidence)
+        return float(np.exp(sum(weight * doubts[name] for name, weight in self.spread.items())))
+
+    def middle(self, evidence: Evidence) -> float:
+        return evidence.vcdr + self.shift[0] + self.shift[1] * (evidence.vcdr - 0.5)
 
     def interval(self, evidence: Evidence) -> Interval:
-        reading = evidence.vcdr
-        middle = reading + self.shift[0] + self.shift[1] * (reading - 0.5)
-        half = float(np.exp(self.familiar.features(evidence) @ self.spread))
-        return Interval(max(min(middle - half, reading), 0.0), min(max(middle + half, reading), 1.0))
+        middle, half = self.middle(evidence), self.half_width(evidence)
+        return Interval(max(min(middle - half, evidence.vcdr), 0.0), min(max(middle + half, evidence.vcdr), 1.0))
 
     def quality(self, evidence: Evidence) -> float:
-        return float(1 / (1 + (np.exp(self.familiar.features(evidence) @ self.spread) / 0.15) ** 2))
+        return 1 / (1 + (self.half_width(evidence) / MIDDLING_HALF_WIDTH) ** 2)

@@ -9,7 +9,6 @@ from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.models.locator import Detection
 from fundus_demo.trust.appearance import Appearance
 from fundus_demo.trust.flags import Flag
-from fundus_demo.trust.interval import Interval
 from fundus_demo.trust.thresholds import Thresholds
 
 BLACK_SHARE, WHITE_ABOVE = 0.08, 250
@@ -37,20 +36,27 @@ class Judge:
         red, green, blue = self.looks.means
         if blue > 1.15 * red and blue > green:
             return Flag("blue")
-        if self.located.confidence < limits.sure_confidence and self._disagreements(DECLINED):
+        if self.located.confidence < limits.sure_confidence.declined and self._disagreements(DECLINED):
             return Flag("disc_unclear")
         if not disc or disc.iou(self.located.box) < limits.min_iou_with_locator:
             return Flag("disc_not_outlined")
         return None if combined.cup else Flag("no_cup")
 
-    def why_review(self, interval: Interval | None) -> tuple[Flag, ...]:
+    def why_review(self, half_width: float | None) -> tuple[Flag, ...]:
         flaw, means = self._flaw(REVIEW), self.looks.means
         doubts = {
-            "disc_unsure": self.located.confidence < self.limits.sure_confidence,
+            **({self.turned: True} if self.turned else {}),
+            "disc_unsure": self.located.confidence < self.limits.sure_confidence.review,
             flaw or "red_free": flaw or means[0] < 1.03 * means[1:].max(),
-            "wide_interval": interval and interval.high - interval.low > self.limits.max_interval_width,
+            "wide_interval": half_width and 2 * half_width > self.limits.max_interval_width,
         }
         return *self._disagreements(REVIEW), *(Flag(code) for code, holds in doubts.items() if holds)
+
+    @property
+    def turned(self) -> str | None:
+        if self.located.sideways > self.limits.max_sideways:
+            return "sideways"
+        return "upside_down" if self.located.upside_down > self.limits.max_upside_down else None
 
     def _share_on_border(self, pixels: Pixels, disc: Outline) -> float:
         """How much of the disc's surround is the black beyond the camera's field, or a white margin."""

@@ -1,6 +1,6 @@
 """Where a release declines a photograph, and where it asks for a second look."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -14,9 +14,9 @@ class Thresholds(BaseModel):
     """The defaults are those of release formats 1 and 2, which hold none."""
 
     min_locator_confidence: float = 0.55
-    # Below this, what the locator found counts as a disc only if both models outline it alike.
-    sure_confidence: float = 0.8
-    # In a picture of two photographs, the locator is nearly as confident of the second disc as of the first.
+    # Declined only if the models disagree too.
+    sure_confidence: Levels = Levels(0.8, 0.8)
+    # Of the first disc's confidence. A second one with less is a look-alike at most.
     second_disc_share: float = 0.75
     min_disc_pixels: int = 24
     # In disc diameters. An outline is not exact, so a disc that touches an edge is not yet cut by it.
@@ -26,8 +26,16 @@ class Thresholds(BaseModel):
     min_iou_with_locator: float = 0.3
     min_iou_between_models: float = 0.75
     max_interval_width: float = 0.3
+    max_sideways: float = 1.0
+    max_upside_down: float = 1.0
     # Declined only if the locator is unsure too.
     max_vcdr_disagreement: Levels = Levels(0.04, 0.1)
     min_sharpness: Levels = Levels(0.25, 0.17)
     min_brightness: Levels = Levels(45, 25)
     max_saturated_share: Levels = Levels(0.4, 0.65)
+
+    def without_rules_for_review(self) -> Self:
+        """For a release whose fitted error weighs these signs instead."""
+        never = {"max_vcdr_disagreement": 1, "max_saturated_share": 1}
+        levels = {name: value._replace(review=never.get(name, 0)) for name, value in self if isinstance(value, Levels)}
+        return self.model_copy(update=levels)

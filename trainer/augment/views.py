@@ -174,3 +174,12 @@ def _border(pixels: Pixels, kept: Box, grey: int) -> Pixels:
     framed = np.full_like(pixels, grey)
     framed[top:bottom, left:right] = pixels[top:bottom, left:right]
     return framed
+
+
+# The random view and the plain one, by model and by the recipe's `views`.
+FOR_MODEL = {
+    ("locator", "cameras"): (random_frame, plain_frame),
+    ("locator", "papers"): (flipped_frame, plain_frame),
+    **{(name, "cameras"): (random_roi, plain_roi) for name in ("unet", "yolo")},
+    **{(name, "papers"): (flipped_roi, plain_roi) for name in ("unet", "yolo")},
+}

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from fundus_demo import Analysis
 from fundus_demo.core.geometry import Floats, Pixels, Region, box_of
-from fundus_demo.core.masks import disc_and_cup
+from fundus_demo.core.masks import OUTSIDE, disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr
 from fundus_demo.release.config import SCREENING_THRESHOLDS, Release
 from trainer.data.sources import Labelled, Split
@@ -18,6 +18,8 @@ from trainer.evaluation.scores import Figures, Scores
 
 FOUND_IOU = 0.5
 LARGE_CUP = 0.6
+# By the mask's vCDR, each with its upper end.
+CUP_SIZES = {"to 0.25": 0.25, "0.25 to 0.4": 0.4, "0.4 to 0.6": 0.6, "0.6 to 0.8": 0.8, "over 0.8": 1}
 RESAMPLES = 1000
 PARTS = ("disc", "cup")
 OVERLAPS = ("dice", "iou", "precision", "recall")
@@ -47,16 +49,24 @@ def mirrored(labelled: Labelled) -> Labelled:
 
 def score_photograph(analysis: Analysis, labelled: Labelled) -> dict[str, Any]:
     """One row of the per-photograph table. A missing outline overlaps nothing."""
-    truth = dict(zip(PARTS, disc_and_cup(labelled.mask), strict=True))
+    # A model's mask is no truth to score against.
+    mask = labelled.mask if labelled.mask_doubt is None else np.full_like(labelled.mask, OUTSIDE)
+    truth = dict(zip(PARTS, disc_and_cup(mask), strict=True))
     reading = analysis.to_dict()
     row = {
         "id": labelled.id,
-        **{name: reading[name] for name in ("status", "reason", "eye", "vcdr_low", "vcdr_high")},
+        **{name: reading[name] for name in ("status", "reason", "flags", "eye", "vcdr_low", "vcdr_high", "quality")},
+        "same_eye": labelled.same_eye,
+        "good": labelled.good,
         "true_eye": labelled.eye,
         "true_vcdr": pixel_vcdr(*truth.values()),
         "glaucoma": None if labelled.glaucoma is None else int(labelled.glaucoma),
         "height_px": len(labelled.mask),
-        "locator_iou": analysis.detection.box.iou(box_of(truth["disc"])) if analysis.detection else 0,
+        "locator_iou": None
+        if not truth["disc"].any()
+        else analysis.detection.box.iou(box_of(truth["disc"]))
+        if analysis.detection
+        else 0,
     }
     for model in MODELS:
         segmentation = analysis.segmentations[model]
@@ -84,10 +94,12 @@ def summarise(table: pd.DataFrame, models: Iterable[str] = MODELS) -> Scores:
         median_height_px=table["height_px"].quantile(0.5, interpolation="lower"),
         declined=(table["status"] == "declined").sum(),
         review=(table["status"] == "review").sum(),
-        located=(table["locator_iou"] >= FOUND_IOU).sum(),
+        located=(ious >= FOUND_IOU).sum() if len(ious := table["locator_iou"].dropna()) else None,
         models=figures,
         intervals=intervals,
         trust=_rounded(_trust(table)),
+        without_masks=_rounded(_without_masks(table)),
+        by_size=_by_size(table),
     )
 
 
@@ -123,12 +135,12 @@ def _figures(columns: dict[str, Floats]) -> Figures:
             ious = columns[f"{part}_box_iou"][labelled]
             hits += int((ious >= FOUND_IOU).sum())
             boxes += len(ious) + int(np.isfinite(ious).sum())
-    figures["box_f1"] = 2 * hits / boxes
+    if boxes:
+        figures["box_f1"] = 2 * hits / boxes
     if "cup_dice" in figures:
         known = ~np.isnan(columns["true_vcdr"])
         figures |= _agreement(columns["vcdr"][known], columns["true_vcdr"][known])
-        figures |= _screening(*(columns["vcdr"][columns["glaucoma"] == label] for label in (1, 0)))
-    return figures
+    return figures | _screening(*(columns["vcdr"][columns["glaucoma"] == label] for label in (1, 0)))
 
 
 def _agreement(read: Floats, true: Floats) -> Figures:
@@ -148,12 +160,45 @@ def _agreement(read: Floats, true: Floats) -> Figures:
 def _screening(glaucoma: Floats, healthy: Floats) -> Figures:
     if not (glaucoma.size and healthy.size):
         return {}
-    below, up_to = (np.sort(healthy).searchsorted(glaucoma, side) for side in ("left", "right"))
-    figures = {"auc": float((below + up_to).mean() / 2 / len(healthy))}
+    figures = {"auc": _auc(glaucoma, healthy)}
     for threshold in SCREENING_THRESHOLDS:
         figures[f"sensitivity_{threshold}"] = float((glaucoma >= threshold).mean())
         figures[f"specificity_{threshold}"] = float((healthy < threshold).mean())
     return figures
+
+
+def _auc(higher: Floats, lower: Floats) -> float:
+    """The chance that one of `higher` is above one of `lower`."""
+    below, up_to = (np.sort(lower).searchsorted(higher, side) for side in ("left", "right"))
+    return float((below + up_to).mean() / 2 / len(lower)) if len(higher) and len(lower) else np.nan
+
+
+def _by_size(table: pd.DataFrame) -> dict[str, Figures]:
+    true = table["true_vcdr"].astype(float)
+    sizes = pd.cut(true, [0, *CUP_SIZES.values()], labels=list(CUP_SIZES))
+    return {
+        str(size): {
+            "photographs": len(errors),
+            **_rounded({"vcdr_bias": errors.mean(), "vcdr_error": errors.abs().mean()}),
+        }
+        for size, errors in (readings(table) - true).groupby(sizes, observed=True)
+    }
+
+
+def _without_masks(table: pd.DataFrame) -> Figures:
+    """What needs no outline to compare with. Only photographs that were read have a spread, or a repeat."""
+    read = table.assign(vcdr=table["combined_vcdr"].astype(float)).dropna(subset="vcdr")
+    repeats = read.groupby("same_eye")["vcdr"].agg(["min", "max", "count"]).query("count > 1")
+    quality = table["quality"].astype(float).fillna(0)
+    return {
+        "first_percentile": read["vcdr"].quantile(0.01),
+        "last_percentile": read["vcdr"].quantile(0.99),
+        "healthy_for_review": (table["status"][table["glaucoma"] == 0] == "review").mean(),
+        "declined_as_two": (table["flags"] == "several_discs").mean(),
+        "repeat_difference": (repeats["max"] - repeats["min"]).mean(),
+        "repeat_difference_95": (repeats["max"] - repeats["min"]).quantile(0.95),
+        "quality_auc": _auc(*(quality[table["good"] == good].to_numpy() for good in (True, False))),
+    }
 
 
 def _trust(table: pd.DataFrame) -> Figures:

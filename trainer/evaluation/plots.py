@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fundus_demo.core.geometry import box_of
+from fundus_demo.core.geometry import box_of, frame_of
 from fundus_demo.core.masks import disc_and_cup
 from fundus_demo.models import roi
 from trainer.data.sources import Split
@@ -49,23 +49,27 @@ def draw_bland_altman(table: pd.DataFrame, scores: Scores, path: Path) -> None:
 
 
 def draw_worst_cases(table: pd.DataFrame, analyzer: Analyzes, split: Split, mirror: bool, path: Path) -> None:
-    """By vCDR error, or by disc Dice where no cup is labelled."""
+    """By vCDR error, or by disc Dice where no cup is labelled, or by quality where nothing is."""
     errors = (table["true_vcdr"].astype(float) - readings(table)).abs()
-    worst = errors.fillna(1 - table["combined_disc_dice"]).nlargest(WORST_CASES).index
+    worst = (
+        errors.fillna(1 - table.get("combined_disc_dice", table["quality"].astype(float))).nlargest(WORST_CASES).index
+    )
     figure = Figure(figsize=(12, 3.3 * -(-len(worst) // 4) + 0.4), layout="constrained")
     figure.suptitle("Dashed: the mask. Solid: the combined outlines.")
     for place, number in enumerate(worst, 1):
         labelled = mirrored(split[number]) if mirror else split[number]
         analysis, row = analyzer.analyze(labelled.pixels), table.loc[number]
-        box = roi.around(box_of(disc_and_cup(labelled.mask)[0]), 1.8)
+        masks = labelled.mask, analysis.combined.mask()
+        discs = (box_of(disc_and_cup(mask)[0]) for mask in masks)
+        box = next((roi.around(disc, 1.8) for disc in discs if disc.area), frame_of(labelled.pixels))
         axes = figure.add_subplot(-(-len(worst) // 4), 4, place, xticks=[], yticks=[])
         axes.imshow(roi.crop(labelled.pixels, box, PANEL_PX, PANEL_PX))
-        for mask, colour, style in ((labelled.mask, "black", "--"), (analysis.combined.mask(), "cyan", "-")):
+        for mask, colour, style in zip(masks, ("black", "cyan"), ("--", "-"), strict=True):
             for region in disc_and_cup(mask):
                 shown = roi.crop(region.view(np.uint8) * np.uint8(255), box, PANEL_PX, PANEL_PX)
                 if shown.any():
                     axes.contour(shown, [127], colors=colour, linestyles=style, linewidths=1)
-        detail = f"disc Dice {row['combined_disc_dice']:.2f}"
+        detail = f"disc Dice {row['combined_disc_dice']:.2f}" if "combined_disc_dice" in row else row["flags"]
         if analysis.vcdr is not None and pd.notna(row["true_vcdr"]):
             detail = f"vCDR {analysis.vcdr:.2f}, mask's {row['true_vcdr']:.2f}"
         axes.set_title(f"{labelled.id[:30]} ({analysis.status})\n{detail}", fontsize=9, parse_math=False)

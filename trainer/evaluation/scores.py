@@ -14,11 +14,13 @@ class Scores(BaseModel):
     median_height_px: int
     declined: int
     review: int
-    located: int
+    located: int | None = None
     models: dict[str, Figures]
     # 95% bootstrap intervals of the figures in `models`.
     intervals: dict[str, dict[str, tuple[float, float]]] = {}
     # Of the readings' intervals, statuses and eyes.
     trust: Figures = {}
-    # The 95th percentile of the change in vCDR, by alteration.
+    without_masks: Figures = {}
+    by_size: dict[str, Figures] = {}
+    # The 95th percentile of the change in vCDR, by alteration, and what becomes of spoilt and turned pictures.
     stability: Figures = {}

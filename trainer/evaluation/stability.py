@@ -1,12 +1,14 @@
-"""How far a reading moves when the same photograph is saved another way."""
+"""How far a reading moves when the same photograph is saved another way, and what becomes of a mishap."""
 
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
-from fundus_demo.core.geometry import Pixels, box_of
+from fundus_demo import Analysis
+from fundus_demo.core.geometry import Box, Pixels, box_of
 from fundus_demo.core.masks import OUTSIDE
 from trainer.data.sources import Labelled, Split
 from trainer.evaluation.metrics import Analyzes
@@ -16,10 +18,12 @@ JPEG_QUALITY = 75
 SCALES = 0.8, 1.6
 # The margin left on each side of the disc, in disc diameters.
 MARGINS = {"cropped": (0.4, 2.5), "cropped_tightly": (0.05, 0.3)}
+SAME_READING = 0.02
+BLUR_DIAMETERS = 0.02
 
 
-def alterations(labelled: Labelled) -> Iterator[tuple[str, Pixels]]:
-    pixels, disc = labelled.pixels, box_of(labelled.mask != OUTSIDE)
+def alterations(labelled: Labelled, disc: Box) -> Iterator[tuple[str, Pixels]]:
+    pixels = labelled.pixels
     rng = np.random.default_rng(list(labelled.id.encode()))
     yield "mirrored", pixels[:, ::-1]
     for name, margins in MARGINS.items():
@@ -32,12 +36,36 @@ def alterations(labelled: Labelled) -> Iterator[tuple[str, Pixels]]:
     yield "recompressed", np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
+def _mishaps(analyzer: Analyzes, pixels: Pixels, clean: Analysis, disc: Box) -> Figures:
+    def wrong_and_ok(quarters: int) -> bool:
+        turned = analyzer.analyze(np.rot90(pixels, quarters))
+        moved = abs((turned.vcdr or 0) - (clean.vcdr or 0)) > SAME_READING
+        return turned.status == "ok" and (moved or turned.eye not in (clean.eye, "unknown"))
+
+    blurred = analyzer.analyze(np.asarray(cv2.GaussianBlur(pixels, (0, 0), BLUR_DIAMETERS * disc.height), np.uint8))
+    return {
+        "sideways_wrong_and_ok": (wrong_and_ok(1) + wrong_and_ok(3)) / 2,
+        "upside_down_wrong_and_ok": wrong_and_ok(2),
+        "doubled_declined": analyzer.analyze(np.hstack([pixels, pixels[:, ::-1]])).status == "declined",
+        "blurred_ranks_higher": (blurred.quality or 0) > (clean.quality or 0),
+    }
+
+
 def measure_stability(analyzer: Analyzes, split: Split) -> Figures:
-    """The 95th percentile of each alteration's change. A declined picture counts as a reading of 0."""
+    """The 95th percentile of each alteration's change, and the share of each mishap's outcome.
 
-    def changes(labelled: Labelled) -> Figures:
-        first = analyzer.analyze(labelled.pixels).vcdr or 0
-        return {name: abs((analyzer.analyze(pixels).vcdr or 0) - first) for name, pixels in alterations(labelled)}
+    A declined picture counts as a reading of 0. One with no mask and no reading has no disc to crop around.
+    """
 
-    each = list(tqdm(split.map(changes), desc="stability", total=len(split), unit="photo", disable=None))
-    return {name: round(float(np.quantile([one[name] for one in each], 0.95)), 5) for name in each[0]}
+    def outcomes(labelled: Labelled) -> tuple[Figures, Figures]:
+        clean = analyzer.analyze(labelled.pixels)
+        disc = box_of((labelled.mask if (labelled.mask != OUTSIDE).any() else clean.combined.mask()) != OUTSIDE)
+        if not disc.area:
+            return {}, {}
+        altered = ((name, analyzer.analyze(pixels)) for name, pixels in alterations(labelled, disc))
+        changes = {name: abs((other.vcdr or 0) - (clean.vcdr or 0)) for name, other in altered}
+        return changes, _mishaps(analyzer, labelled.pixels, clean, disc)
+
+    each = tqdm(split.map(outcomes), desc="stability", total=len(split), unit="photo", disable=None)
+    changes, mishaps = (pd.DataFrame(rows, dtype=float) for rows in zip(*each, strict=True))
+    return pd.concat([changes.quantile(0.95), mishaps.mean()]).round(5).to_dict()

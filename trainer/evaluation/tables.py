@@ -37,6 +37,22 @@ STABILITY = {
     "rescaled": "Rescaled",
     "recompressed": "Recompressed",
 }
+BY_SIZE = {"photographs": "Photographs", "vcdr_bias": "vCDR bias", "vcdr_error": "vCDR error"}
+WITHOUT_MASKS = {
+    "first_percentile": "Readings' 1st percentile",
+    "last_percentile": "99th",
+    "healthy_for_review": "Healthy eyes marked",
+    "declined_as_two": "Declined as two",
+    "repeat_difference": "Repeats differ by",
+    "repeat_difference_95": "At the 95th percentile",
+    "quality_auc": "AUC of quality for graders' good",
+}
+MISHAPS = {
+    "sideways_wrong_and_ok": "Sideways: wrong and ok",
+    "upside_down_wrong_and_ok": "Upside down: wrong and ok",
+    "doubled_declined": "Two side by side: declined",
+    "blurred_ranks_higher": "Blurred: higher quality",
+}
 
 
 def as_text(words: str) -> str:
@@ -50,12 +66,16 @@ def score_tables(metrics: dict[str, Scores]) -> str:
     by_model = [
         ([data, TITLES[model]], figures) for data, scores in named.items() for model, figures in scores.models.items()
     ]
+    by_size = [([data, size], each) for data, one in named.items() for size, each in one.by_size.items()]
     counts = [([data], {name: getattr(one, name) for name in COUNTS} | one.trust) for data, one in named.items()]
     tables = (
         _table(["Data", "Model"], ACCURACY, by_model),
+        _table(["Data", "Mask's vCDR"], BY_SIZE, by_size),
         _table(["Data"], SCREENING, [([data], one.models.get("combined", {})) for data, one in named.items()]),
         _table(["Data"], TRUST, counts),
+        _table(["Data"], WITHOUT_MASKS, [([data], one.without_masks) for data, one in named.items()]),
         _table(["Data"], STABILITY, [([data], one.stability) for data, one in named.items()]),
+        _table(["Data"], MISHAPS, [([data], one.stability) for data, one in named.items()]),
     )
     return "\n\n".join(filter(None, tables))
 
@@ -73,12 +93,14 @@ def every_figure(scores: Scores) -> str:
 def _table(heads: list[str], titles: dict[str, str], rows: list[tuple[list[str], Figures]]) -> str:
     """Without the rows and columns that have no figure."""
     names = [name for name in titles if any(name in figures for _, figures in rows)]
-    body = [[*row, *(_cell(figures.get(name)) for name in names)] for row, figures in rows if figures.keys() & names]
+    body = [
+        [*row, *(_cell(name, figures.get(name)) for name in names)] for row, figures in rows if figures.keys() & names
+    ]
     return _markdown([[*heads, *map(titles.__getitem__, names)], *body]) if body else ""
 
 
-def _cell(value: float | None) -> str:
-    return "" if value is None else str(value) if isinstance(value, int) else f"{value:.3f}"
+def _cell(name: str, value: float | None) -> str:
+    return "" if value is None else f"{value:.0f}" if name in COUNTS else f"{value:.3f}"
 
 
 def _markdown(rows: list[list[str]]) -> str:

@@ -1,30 +1,45 @@
-"""Fits a release's interval to its errors on validation photographs."""
+"""Fits a release's expected error to its errors on validation photographs, and to the differences between repeats."""
 
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 
-from fundus_demo import Analyzer
-from fundus_demo.core.masks import disc_and_cup
-from fundus_demo.measures.diameters import pixel_vcdr
+from fundus_demo.core.geometry import Floats
 from fundus_demo.trust.appearance import Appearance
 from fundus_demo.trust.interval import COVERAGE, Calibration, Coverage, Evidence, Familiar
 from trainer.data.samples import Sample
-from trainer.data.sources import Labelled, Split
 
-MIN_CASES = 60
+MIN_READINGS = 60
+# A source with fewer readings has no 90% quantile to speak of.
+MIN_IN_A_SOURCE = 30
 FOLDS = 5
 # Keeps a feature that hardly varies in training, such as one camera's tint, from making all else look foreign.
 LEAST_DEVIATION = 0.03
+# Of Student's distribution, so that a few gross errors do not decide the weights.
+DEGREES_OF_FREEDOM = 5
+PENALTY = 3.0
+# In a rescaling, the parent's calibration counts as this many readings.
+PARENTS_READINGS = 10
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Of a photograph whose cup the specialists outlined."""
+
     source: str
     evidence: Evidence
     true_vcdr: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Between readings that should agree. It shows which doubts matter, but not how far specialists are from us."""
+
+    kind: str
+    evidences: tuple[Evidence, Evidence]
+    size: float
 
 
 def familiar_from(samples: list[Sample]) -> Familiar:
@@ -33,56 +48,83 @@ def familiar_from(samples: list[Sample]) -> Familiar:
     return Familiar(mean=vectors.mean(axis=0).round(4).tolist(), precision=np.linalg.inv(covariance).round(3).tolist())
 
 
-def collect_cases(analyzer: Analyzer, splits: list[Split]) -> list[Reading]:
-    def read(labelled: Labelled) -> tuple[Evidence | None, float | None]:
-        true = pixel_vcdr(*disc_and_cup(labelled.mask))
-        return None if true is None else analyzer.analyze(labelled.pixels).evidence, true
-
-    return [
-        Reading(split.source, evidence, true)
-        for split in splits
-        for evidence, true in split.map(read)
-        if evidence and true
-    ]
-
-
-def calibrate(cases: list[Reading], familiar: Familiar) -> Calibration | None:
-    """None if there are too few cases to tell."""
-    if len(cases) < MIN_CASES:
+def calibrate(readings: list[Reading], differences: list[Difference], familiar: Familiar) -> Calibration | None:
+    """None if there are too few readings to tell."""
+    if len(readings) < MIN_READINGS:
         return None
-    outcomes: dict[str, list[tuple[bool, float]]] = {}
-    for fold in range(FOLDS):
-        fitted = _fit([case for number, case in enumerate(cases) if number % FOLDS != fold], familiar)
-        for case in cases[fold::FOLDS]:
-            low, high = fitted.interval(case.evidence)
-            outcomes.setdefault(case.source, []).append((low <= case.true_vcdr <= high, high - low))
-    coverages = {}
-    for source, each in outcomes.items():
-        held, widths = np.transpose(each)
-        share, width = round(held.mean(), 4), round(np.median(widths), 4)
-        coverages[source] = Coverage(photographs=len(each), share=share, median_width=width)
-    return _fit(cases, familiar).model_copy(update={"cross_validated": coverages})
+
+    def coverages(groups: Iterable[object]) -> dict[str, Coverage]:
+        """Each group under a fit to the others."""
+        grouped = list(zip(groups, readings, strict=True))
+        outcomes: dict[str, list[tuple[bool, float]]] = {}
+        for left_out in dict.fromkeys(group for group, _ in grouped):
+            if len(rest := [one for group, one in grouped if group != left_out]) >= MIN_IN_A_SOURCE:
+                fitted = _fit(rest, differences, familiar)
+                for one in (one for group, one in grouped if group == left_out):
+                    low, high = fitted.interval(one.evidence)
+                    outcomes.setdefault(one.source, []).append((low <= one.true_vcdr <= high, high - low))
+        return {source: _coverage(*np.transpose(each)) for source, each in outcomes.items()}
+
+    calibration = _fit(readings, differences, familiar)
+    calibration.cross_validated = coverages(number % FOLDS for number in range(len(readings)))
+    calibration.source_left_out = coverages(one.source for one in readings)
+    return calibration
 
 
-def _fit(cases: list[Reading], familiar: Familiar) -> Calibration:
-    """Normal errors give the shape, and a conformal quantile of the errors gives the width."""
-    features = np.array([familiar.features(case.evidence) for case in cases])
-    trend = np.array([[1, case.evidence.vcdr - 0.5] for case in cases])
-    errors = np.array([case.true_vcdr - case.evidence.vcdr for case in cases])
+def rescale(parent: Calibration, readings: list[Reading]) -> Calibration:
+    """The parent's weights, with a width and a shift that follow the few readings as far as their number warrants."""
+    own = Calibration(familiar=parent.familiar, spread=dict(parent.spread), shift=(0, 0), rescaled_by=len(readings))
+    if readings:
+        say = len(readings) / (len(readings) + PARENTS_READINGS)
+        own.shift = round(say * float(np.mean([one.true_vcdr - one.evidence.vcdr for one in readings])), 5), 0
+        scale = _conformal_scale(own, readings)
+        # A few small errors are weak evidence, but a few large ones must widen the interval at once.
+        own.spread["constant"] += round(float(np.log(max(scale, say * scale + 1 - say))), 5)
+    return own
+
+
+def _coverage(held: Floats, widths: Floats) -> Coverage:
+    return Coverage(photographs=len(held), share=round(held.mean(), 4), median_width=round(float(np.median(widths)), 4))
+
+
+def _fit(readings: list[Reading], differences: list[Difference], familiar: Familiar) -> Calibration:
+    """Maximum likelihood gives the weights, and a conformal quantile of the errors gives the width."""
+    _, *names = familiar.doubts(readings[0].evidence)
+
+    def doubts(evidences: Iterable[Evidence]) -> Floats:
+        return np.array([list(familiar.doubts(one).values())[1:] for one in evidences]).reshape(-1, len(names))
+
+    own = doubts(one.evidence for one in readings)
+    first, second = (doubts(one.evidences[place] for one in differences) for place in (0, 1))
+    errors = np.array([one.true_vcdr - one.evidence.vcdr for one in readings])
+    sizes = np.array([one.size for one in differences])
+    kinds, kind = np.unique([one.kind for one in differences], return_inverse=True)
     # Each source counts the same, or the largest camera would decide for all.
-    counts = Counter(case.source for case in cases)
-    weights = 1 / np.array([counts[case.source] for case in cases])
+    sources, source, counts = np.unique([one.source for one in readings], return_inverse=True, return_counts=True)
+    weights = len(readings) / len(sources) / counts[source]
 
-    def standard_errors(parameters: np.ndarray) -> np.ndarray:
-        return np.abs(errors - trend @ parameters[:2]) / np.exp(features @ parameters[2:])
+    def surprise(deviations: Floats, log_scales: Floats) -> Floats:
+        squares = (deviations / np.exp(log_scales)) ** 2
+        return log_scales + (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(squares / DEGREES_OF_FREEDOM)
 
-    def surprise(parameters: np.ndarray) -> float:
-        return np.average(features @ parameters[2:] + standard_errors(parameters) ** 2 / 2, weights=weights)
+    def loss(parameters: Floats) -> float:
+        slopes, (shift, level), levels = np.split(parameters, [len(names), len(names) + 2])
+        of_pairs = np.logaddexp(2 * first @ slopes, 2 * second @ slopes) / 2 + levels[kind]
+        of_readings = weights @ surprise(errors - shift, own @ slopes + level)
+        return float(of_readings + surprise(sizes, of_pairs).sum() + PENALTY * slopes @ slopes)
 
     # More doubt never narrows an interval, whatever a small validation set suggests.
-    bounds = [(-0.3, 0.3), (-0.5, 0.5), (-8, 2), (0, 3), (0.1, 1), (0.2, 1)]
-    best = minimize(surprise, [0, 0, -3, 1, 0.3, 0.3], bounds=bounds).x
-    level = COVERAGE * (1 + 1 / len(cases))
-    best[2] += np.log(np.quantile(standard_errors(best), level, method="inverted_cdf", weights=weights) + 1e-6)
-    shift, slope, *spread = best.round(5).tolist()
-    return Calibration(familiar=familiar, spread=spread, shift=(shift, slope))
+    bounds = [(0, None)] * len(names) + [(None, None)] * (2 + len(kinds))
+    best = minimize(loss, [0.1] * len(names) + [0] + [-3] * (1 + len(kinds)), bounds=bounds).x.round(5).tolist()
+    spread = {"constant": 0.0} | {name: weight for name, weight in zip(names, best, strict=False) if weight}
+    fitted = Calibration(familiar=familiar, spread=spread, shift=(best[len(names)], 0))
+    # Wide enough for the hardest source, because the next camera may be no easier.
+    by_source = ([one for one in readings if one.source == name] for name in sources[counts >= MIN_IN_A_SOURCE])
+    scale = max(_conformal_scale(fitted, group) for group in (readings, *by_source))
+    fitted.spread["constant"] = round(float(np.log(scale)), 5)
+    return fitted
+
+
+def _conformal_scale(calibration: Calibration, readings: list[Reading]) -> float:
+    ratios = [abs(r.true_vcdr - calibration.middle(r.evidence)) / calibration.half_width(r.evidence) for r in readings]
+    return float(np.quantile(ratios, min(COVERAGE * (1 + 1 / len(ratios)), 1), method="inverted_cdf")) + 1e-6

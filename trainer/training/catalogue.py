@@ -12,13 +12,6 @@ from trainer.training.checkpoints import build_network, open_network, save_weigh
 from trainer.training.run import Run
 from trainer.training.yolo_trainer import fit_yolo
 
-_VIEWS = {
-    ("locator", "cameras"): (views.random_frame, views.plain_frame),
-    ("locator", "papers"): (views.flipped_frame, views.plain_frame),
-    ("unet", "cameras"): (views.random_roi, views.plain_roi),
-    ("unet", "papers"): (views.flipped_roi, views.plain_roi),
-}
-
 
 def train_network(name: ModelName, run: Run, checkpoint: Path) -> None:
     run.folder.mkdir(parents=True, exist_ok=True)
@@ -27,8 +20,8 @@ def train_network(name: ModelName, run: Run, checkpoint: Path) -> None:
     if run.init and not schedule.epochs:
         shutil.copyfile(run.init, checkpoint)
     elif name == "yolo":
-        save_yolo(fit_yolo(run), schedule.size, checkpoint)
+        save_yolo(fit_yolo(run), checkpoint)
     else:
-        random_view, plain_view = _VIEWS[name, run.recipe.views]
+        random_view, plain_view = views.FOR_MODEL[name, run.recipe.views]
         network = open_network(name, run.init, run.recipe) if run.init else build_network(name, run.recipe)
         save_weights(fitting.fit(network, run, schedule, random_view, plain_view), checkpoint)

@@ -18,6 +18,8 @@ from trainer.models.yolo import CLASSES, YoloNetwork
 from trainer.recipes import Recipe
 from trainer.training import ultralytics_patches  # noqa: F401
 
+# At this size a whole photograph's disc is about as large as in the views that YOLOv8 trains on.
+STOCK_SIZE = 640
 # We give no diagnosis, so this layer ends with the training run.
 NEVER_SAVED = "glaucoma."
 # Older locators have no such layer.
@@ -55,12 +57,12 @@ def load_yolo(path: Path) -> SegmentationModel:
     return model
 
 
-def save_yolo(trained: SegmentationModel, size: int, path: Path) -> None:
+def save_yolo(trained: SegmentationModel, path: Path) -> None:
     """Weights alone, in a new model: ultralytics' own checkpoints hold local paths and the git origin."""
     architecture = {key: value for key, value in deepcopy(trained.yaml).items() if key != "yaml_file"}
     model = SegmentationModel(architecture, verbose=False)
     # The layers themselves, because a head fine-tuned from COCO is wider than its architecture file says.
     model.model = deepcopy(trained.model)
     model.names = CLASSES
-    arguments = {"task": "segment", "imgsz": size}
+    arguments = {"task": "segment", "imgsz": STOCK_SIZE}
     torch.save({"model": model.half(), "train_args": arguments, "version": ultralytics.__version__}, path)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import datasets
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ from fundus_demo.files.polygons import mask_to_polygons
 from fundus_demo.measures.diameters import pixel_vcdr
 from trainer.augment import loaders, views
 from trainer.augment.cups import resize_cup
-from trainer.data.samples import Sample, load_samples
-from trainer.data.sources import load_sources, load_splits
+from trainer.data.samples import Sample, load_samples, make_sample
+from trainer.data.sources import Labelled, load_sources, load_splits
 from trainer.evaluation.metrics import overlaps
 from trainer.recipes import RECIPES, with_changes
 
@@ -98,6 +100,7 @@ def drawn(ellipse):
 @pytest.mark.parametrize("random_view", [views.random_roi, views.random_frame])
 def test_labels_follow_the_pixels_through_every_random_view(drawn, monkeypatch, random_view):
     monkeypatch.setattr(views, "another_camera", lambda pixels, *_, **__: pixels)
+    monkeypatch.setattr(views, "add_reflection", lambda pixels, *_: pixels)
     monkeypatch.setattr(views, "_border", lambda pixels, *_: pixels)
     made = [random_view(drawn, 192, RECIPE, np.random.default_rng(seed)) for seed in range(150)]
     with_disc = [view for view in made if view.disc]
@@ -107,7 +110,7 @@ def test_labels_follow_the_pixels_through_every_random_view(drawn, monkeypatch, 
         assert view.disc.box.overlap(frame_of(view.pixels)) > 0.3 * view.disc.box.area
         assert dice(view.pixels[..., 0] > 100, disc) > 0.93
         assert view.cup.area < 100 or dice(view.pixels[..., 1] > 100, cup) > 0.93
-        if random_view is views.random_frame:
+        if random_view is views.random_frame and not view.sideways:
             assert view.left_eye == (view.cup.centre[0] > view.disc.centre[0])
 
 
@@ -132,3 +135,25 @@ def test_a_view_depends_only_on_the_seed_and_its_number(drawn):
 def test_a_bad_setting_is_named(change):
     with pytest.raises(FundusError, match=change.partition("=")[0]):
         with_changes(RECIPE, [change])
+
+
+def test_the_locator_is_told_which_way_is_up(drawn, monkeypatch):
+    monkeypatch.setattr(views, "another_camera", lambda pixels, *_, **__: pixels)
+    made = [views.random_frame(drawn, 192, RECIPE, np.random.default_rng(seed)) for seed in range(200)]
+    # The drawn cup lies 10 px right of the disc's centre, and 5 px above it.
+    leaning = [(view, view.cup.centre - view.disc.centre) for view in made if view.disc]
+    assert np.mean([view.sideways == (abs(y) > abs(x)) for view, (x, y) in leaning]) > 0.95
+    assert np.mean([view.upside_down == (y > 0) for view, (_, y) in leaning if not view.sideways]) > 0.95
+    assert sum(view.sideways for view, _ in leaning) > 10 < sum(bool(view.upside_down) for view, _ in leaning)
+
+
+@pytest.mark.parametrize(("mask_doubt", "taught"), [(None, 0.75), (0.005, 0.84)])
+def test_only_a_model_labelled_cup_is_resized(ellipse, mask_doubt, taught):
+    mask = paint(ellipse(150, 150, 100, 100), ellipse(150, 150, 75, 75), 300, 300)
+    sample = make_sample("a", Labelled("a", "a", np.dstack([mask] * 3), mask, None, None, mask_doubt), RECIPE)
+    assert sample.cup.box.height / sample.disc.box.height == pytest.approx(taught, abs=0.005)
+
+
+def test_the_share_of_model_labelled_views_does_not_follow_their_number(drawn):
+    many = loaders.RandomViews([drawn, *[replace(drawn, mask_doubt=0.005)] * 9], views.random_roi, RECIPE, RECIPE.unet)
+    assert (many.first_chances[0], many.last_chances[0]) == pytest.approx((0.4, 0.7))

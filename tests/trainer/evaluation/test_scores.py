@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pytest
 from PIL import Image
 
 from fundus_demo import Analysis, Analyzer, Flag, Segmentation
+from fundus_demo.core.geometry import box_of
 from fundus_demo.release.config import BUNDLED, Release
 from fundus_demo.trust.interval import Interval
 from trainer import evaluate
@@ -16,7 +16,6 @@ from trainer.data.sources import Labelled, load_splits
 from trainer.evaluation.metrics import held_out, score_each, score_photograph, summarise
 from trainer.evaluation.stability import alterations
 from trainer.recipes import RECIPES
-from trainer.release import calibrate
 from trainer.release.card import render_card
 from trainer.release.recording import ScoresByName, recorded_scores
 
@@ -61,17 +60,24 @@ def test_agreement_and_screening(row):
     assert scores.intervals["combined"]["vcdr_error"] == pytest.approx((0.05, 0.15), abs=3e-3)
 
 
-def test_calibration_covers_new_cases_and_follows_the_disagreement(analyzer, reading):
-    rng, familiar = np.random.default_rng(0), analyzer.release.config.calibration.familiar
-    evidences = [replace(reading.evidence, disagreement=gap) for gap in rng.uniform(0, 0.2, 1500)]
-    cases = [calibrate.Reading("a", e, e.vcdr + rng.normal(0.02, 0.02 * np.exp(6 * e.disagreement))) for e in evidences]
-    fitted = calibrate.calibrate(cases[:500], familiar)
-    for agreeing in (True, False):
-        fresh = [case for case in cases[500:] if (case.evidence.disagreement < 0.1) == agreeing]
-        held = [low <= case.true_vcdr <= high for case in fresh for low, high in [fitted.interval(case.evidence)]]
-        assert np.mean(held) == pytest.approx(0.9, abs=0.04)
-    assert fitted.cross_validated["a"].share == pytest.approx(0.9, abs=0.03)
-    assert calibrate.calibrate(cases[: calibrate.MIN_CASES - 1], familiar) is None
+def test_error_by_the_size_of_the_cup(row):
+    by_size = summarise(pd.DataFrame([row(20, 35), row(90, 80), row(86, 80)])).by_size
+    assert list(by_size) == ["to 0.25", "over 0.8"]
+    assert_figures(by_size["over 0.8"], photographs=2, vcdr_bias=-0.08)
+
+
+def test_a_set_without_masks_is_scored_on_ranking_repeats_and_statuses(ellipse):
+    def row(cup, eye, glaucoma, *flags, mask_doubt=None):
+        read = Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150, cup, cup))
+        mask = read.mask() if mask_doubt else np.full((300, 300), 255, np.uint8)
+        labelled = Labelled("a", "a", mask, mask, None, glaucoma, mask_doubt, eye, not flags)
+        return score_photograph(Analysis(read, read, read, flags, quality=0.3 if flags else 0.8), labelled)
+
+    rows = [row(40, "a", False), row(44, "a", False, Flag("wide_interval")), row(70, "b", True, mask_doubt=0.01)]
+    scores = summarise(pd.DataFrame([*rows, row(42, "c", True)]))
+    assert (scores.located, scores.models["combined"]["auc"]) == (None, 0.75)
+    assert "disc_dice" not in scores.models["combined"], "a model-labelled mask is not scored against"
+    assert_figures(scores.without_masks, repeat_difference=0.04, healthy_for_review=0.5, quality_auc=1)
 
 
 def test_evaluate_prints_writes_and_records_scores(tmp_path, make_dataset, capsys, monkeypatch):
@@ -146,7 +152,7 @@ def test_the_eye_of_refuge_frames_mirror_images_and_tight_crops(data, analyzer):
     split = held_out(load_splits(str(data / "refuge"))["validation"], analyzer.release)
     eyes = []
     for labelled in (split[number] for number in range(0, len(split), 2)):
-        pictures = dict(alterations(labelled))
+        pictures = dict(alterations(labelled, box_of(labelled.mask < 255)))
         eyes.append(
             [analyzer.analyze(p).eye for p in (labelled.pixels, pictures["mirrored"], pictures["cropped_tightly"])]
         )

@@ -14,12 +14,16 @@ from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from fundus_demo import Analyzer
+from fundus_demo.core.geometry import Box
 from fundus_demo.models import roi
+from fundus_demo.models.segmenter import segment
+from fundus_demo.models.session import Session
 from fundus_demo.release.config import BUNDLED, USUAL_FILES, Release
 from trainer import push, train
 from trainer.augment.loaders import RandomViews
 from trainer.models import losses
 from trainer.recipes import RECIPES, Recipe
+from trainer.release.export import export_onnx
 from trainer.training.checkpoints import open_network
 
 VIEWS_PER_EPOCH = RECIPES["smoke"].yolo.steps_per_epoch * RECIPES["smoke"].yolo.batch
@@ -76,7 +80,7 @@ def test_its_card_holds_its_own_data_and_scores(release):
     assert f"| clinic/validation, 470 px | U-Net | {dice:.3f} |" in card
     assert "| clinic | 4 |" in card
     assert "refuge/test" not in card
-    assert "This release gives no interval" in card
+    assert "recalibrated on 1 validation readings" in card
     assert r"- Our clinic \<2027\>, CC BY" in card
     assert {result.dataset_type for result in ModelCard(card).data.eval_results} == {"clinic"}
     assert "For academic research only" in card, "the terms of the weights that it started from still hold"
@@ -104,8 +108,9 @@ def test_onnx_agrees_with_torch(release, pixels, reading, which, name):
         )
     session = onnxruntime.InferenceSession(opened.read(f"{name}.onnx"), providers=["CPUExecutionProvider"])
     for found, wanted in zip(session.run(None, {"pixels": view}), expected, strict=True):
-        # The ONNX file rounds its kernels to half precision after folding batch norm into them.
-        np.testing.assert_allclose(found, wanted.numpy(), atol=0.01 * wanted.abs().max().item())
+        # The ONNX file rounds its kernels: to half precision, or in the bundled release to 7 bits.
+        errors = np.abs(found - wanted.numpy()) / max(wanted.abs().max().item(), 1)
+        assert errors.mean() < 0.02 if recipe.int8 else errors.max() < 0.01
 
 
 def test_stock_ultralytics_opens_and_runs_the_checkpoints(release, pixels, reading, tmp_path):
@@ -203,3 +208,18 @@ def test_a_folder_in_use_is_not_overwritten(run, release, dataset):
         run(release, "--init", "bundled", "--resume", "--set", "seed=1")
     with pytest.raises(SystemExit, match="not empty"):
         run(dataset, "--resume")
+
+
+def test_integers_do_not_shift_the_outlines(pixels, reading, tmp_path):
+    rng = np.random.default_rng(0)
+    boxes = [Box(*(reading.roi + rng.normal(0, 12, 4))) for _ in range(24)]
+    views = [roi.View(pixels, box) for box in boxes]
+    vcdrs = []
+    for typical in ([], [view.seen(160)[0] for view in views[:12]]):
+        export_onnx(
+            open_network("unet", BUNDLED / "unet.safetensors", RECIPES["default"]), 160, tmp_path / "u", typical
+        )
+        session = Session((tmp_path / "u").read_bytes(), 160, threads=1)
+        vcdrs.append([segment(session, view).vcdr for view in views[12:]])
+    assert b"DequantizeLinear" in (tmp_path / "u").read_bytes()
+    assert np.mean(vcdrs[1]) == pytest.approx(np.mean(vcdrs[0]), abs=0.005)
