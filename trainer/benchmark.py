@@ -20,7 +20,7 @@ from fundus_demo import Analyzer
 from fundus_demo.core.errors import FundusError, exit_on_error
 from fundus_demo.core.parallel import usable_cores
 from fundus_demo.files.images import read_image
-from fundus_demo.files.inputs import RESULTS, find_photographs
+from fundus_demo.files.inputs import RESULTS, find_inputs
 from fundus_demo.models import roi
 from fundus_demo.models.locator import find_discs
 from fundus_demo.models.segmenter import segment
@@ -111,7 +111,7 @@ def main(argv: list[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     chromium = shutil.which("chromium")
     require("torch", "ultralytics", "psutil", *["playwright"] * bool(chromium))
-    photographs = [file.path for file in find_photographs(arguments.paths)]
+    photographs = [file.path for file in find_inputs(arguments.paths).photographs]
 
     analyzer = Analyzer.from_pretrained()
     by_stage = stages(analyzer, photographs)

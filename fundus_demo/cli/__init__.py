@@ -20,6 +20,5 @@ def main(argv: list[str] | None = None) -> None:
             own = commands.add_parser(found.name, help=module.__doc__, description=module.__doc__)
             own.set_defaults(command=module.run)
             module.add_options(own)
-    parser.set_defaults(own_process=argv is None)
     arguments = parser.parse_args(argv)
     arguments.command(arguments)

@@ -23,5 +23,7 @@ def exit_on_error() -> Iterator[None]:
         yield
     except (FundusError, OSError) as error:
         raise SystemExit(f"error: {error}") from error
+    except MemoryError:
+        raise SystemExit("error: There was not enough memory.") from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from fundus_demo.core.geometry import Box, Pixels
 from fundus_demo.core.photograph import Eye, Stated, Turn
-from fundus_demo.measures.rim import Rim
+from fundus_demo.measures.rim import TYPICAL_NOISE, Rim
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.measures.values import Measures
 from fundus_demo.models.locator import Detection
@@ -48,6 +48,8 @@ class Analysis:
     quality: float | None = None
     # Degrees clockwise that the photograph was turned before anything else. Every outline is on the turned picture.
     turn: Turn = 0
+    # In disc diameters. Rim widths that are closer than this are not put in order.
+    rim_noise: float = TYPICAL_NOISE
 
     @classmethod
     def declined(cls, flag: Flag, pixels: Pixels, detection: Detection | None = None) -> Self:
@@ -118,12 +120,12 @@ class Analysis:
     @cached_property
     def rim(self) -> Rim | None:
         disc, cup = self.measured.disc, self.measured.cup
-        return Rim.between(disc, cup) if disc and cup else None
+        return Rim.between(disc, cup, self.rim_noise) if disc and cup else None
 
     @cached_property
     def measures(self) -> Measures | None:
         disc, cup = self.measured.disc, self.measured.cup
-        return Measures.of(disc, cup, self.rim, self.eye) if disc and cup and self.rim else None
+        return Measures.of(disc, cup, self.rim, self.eye, self.mm_per_px) if disc and cup and self.rim else None
 
     @property
     def segmentations(self) -> dict[str, Segmentation]:

@@ -16,6 +16,7 @@ from fundus_demo.models.roi import RoiMode
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.comparison import Comparison, Visit, compare
 from fundus_demo.release.config import MODELS, Release
 from fundus_demo.release.sources import ModelSource, open_release
 from fundus_demo.trust.appearance import Appearance
@@ -109,6 +110,21 @@ class Analyzer:
         in_file = Stated(photograph.eye, photograph.mm_per_px)
         return replace(self._analyze(photograph.pixels), in_file=in_file, turn=turn).told(eye, mm_per_px)
 
+    def compare(self, earlier: ImageSource, later: ImageSource) -> Comparison:
+        """Align two photographs of one eye, and judge whether its cup has changed.
+
+        Args:
+            earlier, later: Each is whatever `analyze` takes.
+
+        Raises:
+            ImageError: A picture cannot be read.
+
+        Example:
+            >>> analyzer.compare("2021.jpg", "2026.jpg").changed
+        """
+        first, second = (Visit.of(one.pixels, self.analyze(one)) for one in map(read_photograph, (earlier, later)))
+        return compare(first, second, self.release.config.noise)
+
     def _analyze(self, pixels: Pixels) -> Analysis:
         limits = self.release.config.thresholds
         # The locator runs in every mode: only it has learnt what is not a disc.
@@ -156,7 +172,8 @@ class Analyzer:
         interval, quality = (fitted.interval(evidence), fitted.quality(evidence)) if fitted else (None, None)
         flags = judge.why_review(fitted.half_width(evidence) if fitted else None)
         shown = looked_at if mode == "detector" else window
-        return Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
+        analysis = Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
+        return replace(analysis, rim_noise=config.noise.rim_order) if config.noise else analysis
 
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
         """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""

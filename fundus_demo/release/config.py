@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.models.roi import RoiMode
 from fundus_demo.trust.interval import Calibration
+from fundus_demo.trust.noise import Noise
 from fundus_demo.trust.thresholds import Thresholds
 
 FORMAT_VERSION = 3
@@ -59,6 +60,7 @@ class Config(BaseModel):
     window: RoiMode = "detector"
     thresholds: Thresholds = Thresholds()
     calibration: Calibration | None = None
+    noise: Noise | None = None
     screening: Screening | None = None
     eye_weights: list[float] | None = None
     sha256: dict[str, str]
@@ -109,7 +111,8 @@ class Release:
     def digest(self) -> str:
         """Of everything that bears on a reading, wherever the release is kept."""
         models = "".join(self.config.sha256.get(file, "") for file in self.config.files_needed())
-        settings = self.config.model_dump_json(exclude={"format_version", "screening", "sha256", "training"})
+        others = {"format_version", "screening", "sha256", "training"}
+        settings = self.config.model_dump_json(exclude=others, exclude_defaults=True)
         return checksum((models + settings).encode())[:12]
 
     @property

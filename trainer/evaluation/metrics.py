@@ -14,6 +14,7 @@ from fundus_demo.core.masks import OUTSIDE, disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr
 from fundus_demo.release.config import SCREENING_THRESHOLDS, Release
 from trainer.data.sources import Labelled, Split
+from trainer.evaluation.rims import score_rim
 from trainer.evaluation.scores import Figures, Scores
 
 FOUND_IOU = 0.5
@@ -68,6 +69,7 @@ def score_photograph(analysis: Analysis, labelled: Labelled) -> dict[str, Any]:
         if analysis.detection
         else 0,
     }
+    row |= score_rim(analysis, mask)
     for model in MODELS:
         segmentation = analysis.segmentations[model]
         row[f"{model}_vcdr"] = segmentation.vcdr
@@ -99,6 +101,7 @@ def summarise(table: pd.DataFrame, models: Iterable[str] = MODELS) -> Scores:
         intervals=intervals,
         trust=_rounded(_trust(table)),
         without_masks=_rounded(_without_masks(table)),
+        rim=_rounded(table.filter(regex="^rim_").mean().to_dict()),
         by_size=_by_size(table),
     )
 

@@ -21,6 +21,9 @@ class Scores(BaseModel):
     # Of the readings' intervals, statuses and eyes.
     trust: Figures = {}
     without_masks: Figures = {}
+    # The rim's measures against the masks', and comparisons of repeat photographs.
+    rim: Figures = {}
+    repeats: Figures = {}
     by_size: dict[str, Figures] = {}
     # The 95th percentile of the change in vCDR, by alteration, and what becomes of spoilt and turned pictures.
     stability: Figures = {}

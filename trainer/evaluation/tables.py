@@ -1,6 +1,7 @@
 """Scores as Markdown tables, for the card and for the terminal."""
 
 import re
+from collections.abc import Callable
 
 from fundus_demo.release.config import MODEL_TITLES, SCREENING_THRESHOLDS
 from trainer.evaluation.scores import COUNTS, Figures, Scores
@@ -53,6 +54,39 @@ MISHAPS = {
     "doubled_declined": "Two side by side: declined",
     "blurred_ranks_higher": "Blurred: higher quality",
 }
+RIM_ERRORS = {
+    "rim_error": "Rim width error, all round",
+    "rim_inferior_error": "Inferior",
+    "rim_superior_error": "Superior",
+    "rim_sides_error": "Sides",
+    "rim_thinnest_error": "Thinnest",
+    "rim_hcdr_error": "Horizontal ratio",
+    "rim_thin_found": "Thin rims found",
+    "rim_thin_false": "Others called thin",
+}
+RIM_VERDICTS = {
+    "rim_isnt_withheld": "ISNT withheld",
+    "rim_isnt_agrees": "ISNT agrees",
+    "rim_hour_withheld": "Hour withheld",
+    "rim_hour_agrees": "Hour within one",
+    "rim_ddls_same": "DDLS the same",
+    "rim_ddls_within_one": "Within one stage",
+    "rim_ddls_guess_within_one": "Always saying 3 would be",
+}
+ALIGNMENT = {
+    "measurable_pairs": "Pairs of one eye",
+    "aligned": "Aligned",
+    "stranger_pairs": "Pairs of two people",
+    "strangers_aligned": "Aligned",
+}
+CHANGE = {
+    "change_mean": "Mean change in vCDR",
+    "smallest_change": "Median smallest real change",
+    "unchanged_called_changed": "Called changed: unchanged",
+    "enlarged_called_changed": "Cup warped by 0.1",
+    "paler_called_changed": "The same, vessels held still",
+}
+WHOLE_NUMBERS = {*COUNTS, "measurable_pairs", "stranger_pairs"}
 
 
 def as_text(words: str) -> str:
@@ -63,21 +97,33 @@ def as_text(words: str) -> str:
 def score_tables(metrics: dict[str, Scores]) -> str:
     """Markdown, for the card and for the terminal. Each row names its pictures' height, on which scores depend."""
     named = {f"{as_text(name)}, {scores.median_height_px} px": scores for name, scores in metrics.items()}
-    by_model = [
-        ([data, TITLES[model]], figures) for data, scores in named.items() for model, figures in scores.models.items()
-    ]
+
+    def by_data(titles: dict[str, str], figures: Callable[[Scores], Figures]) -> str:
+        return _table(["Data"], titles, [([data], figures(scores)) for data, scores in named.items()])
+
+    by_model = [([data, TITLES[model]], each) for data, one in named.items() for model, each in one.models.items()]
     by_size = [([data, size], each) for data, one in named.items() for size, each in one.by_size.items()]
-    counts = [([data], {name: getattr(one, name) for name in COUNTS} | one.trust) for data, one in named.items()]
-    tables = (
-        _table(["Data", "Model"], ACCURACY, by_model),
-        _table(["Data", "Mask's vCDR"], BY_SIZE, by_size),
-        _table(["Data"], SCREENING, [([data], one.models.get("combined", {})) for data, one in named.items()]),
-        _table(["Data"], TRUST, counts),
-        _table(["Data"], WITHOUT_MASKS, [([data], one.without_masks) for data, one in named.items()]),
-        _table(["Data"], STABILITY, [([data], one.stability) for data, one in named.items()]),
-        _table(["Data"], MISHAPS, [([data], one.stability) for data, one in named.items()]),
-    )
-    return "\n\n".join(filter(None, tables))
+    rims = [
+        ([data, against], figures)
+        for data, one in named.items()
+        for against, figures in (("masks", one.rim), ("a repeat", one.repeats))
+    ]
+    sections = {
+        "Outlines and vCDR": [
+            _table(["Data", "Model"], ACCURACY, by_model),
+            _table(["Data", "Mask's vCDR"], BY_SIZE, by_size),
+        ],
+        "Screening": [by_data(SCREENING, lambda one: one.models.get("combined", {}))],
+        "Statuses and spread": [
+            by_data(TRUST, lambda one: {name: getattr(one, name) for name in COUNTS} | one.trust),
+            by_data(WITHOUT_MASKS, lambda one: one.without_masks),
+        ],
+        "Stability and mishaps": [by_data(titles, lambda one: one.stability) for titles in (STABILITY, MISHAPS)],
+        "Rim measures": [_table(["Data", "Against"], titles, rims) for titles in (RIM_ERRORS, RIM_VERDICTS)],
+        "Repeat photographs": [by_data(titles, lambda one: one.repeats) for titles in (ALIGNMENT, CHANGE)],
+    }
+    parts = (part for title, tables in sections.items() if any(tables) for part in (f"### {title}", *tables))
+    return "\n\n".join(filter(None, parts))
 
 
 def every_figure(scores: Scores) -> str:
@@ -100,7 +146,7 @@ def _table(heads: list[str], titles: dict[str, str], rows: list[tuple[list[str],
 
 
 def _cell(name: str, value: float | None) -> str:
-    return "" if value is None else f"{value:.0f}" if name in COUNTS else f"{value:.3f}"
+    return "" if value is None else f"{value:.0f}" if name in WHOLE_NUMBERS else f"{value:.3f}"
 
 
 def _markdown(rows: list[list[str]]) -> str:

@@ -14,6 +14,7 @@ from trainer.data.samples import Sample
 from trainer.data.sources import Split
 from trainer.evaluation.comparison import compare
 from trainer.evaluation.metrics import held_out, score_each, summarise
+from trainer.evaluation.repeats import score_repeats
 from trainer.evaluation.stability import measure_stability
 from trainer.evaluation.tables import score_tables
 from trainer.evaluation.verdicts import comparison_tables
@@ -21,6 +22,7 @@ from trainer.recipes import Recipe
 from trainer.release.calibrate import MIN_READINGS, familiar_from
 from trainer.release.export import export_onnx
 from trainer.release.eyes import fit_eye_weights
+from trainer.release.noise import fit_noise
 from trainer.release.recording import record_scores
 from trainer.release.trial import Trial
 from trainer.training.checkpoints import open_network
@@ -65,11 +67,13 @@ def finish_release(
     for split in validation:
         trial.add(analyzer, split)
     trial.fit(config, familiar_from(samples), earlier)
+    config.noise = fit_noise(analyzer, splits) or (earlier.noise if earlier else None)
 
     scores, compared = {}, {}
     for split in (*validation, *(unseen("test") if final else ())):
         table = score_each(analyzer, split)
         scores[str(split)] = summarise(table)
+        scores[str(split)].repeats = score_repeats(analyzer, split)
         if final:
             scores[str(split)].stability = measure_stability(analyzer, split)
         if parent and split.has_masks:
