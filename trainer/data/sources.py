@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,19 +12,28 @@ import datasets
 import numpy as np
 from huggingface_hub import snapshot_download
 
-from fundus_demo.core.errors import FundusError, ImageError
+from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.masks import OUTSIDE
 from fundus_demo.core.parallel import map_in_order, usable_cores
-from fundus_demo.files import labels
 from fundus_demo.files.images import read_image
+from fundus_demo.files.labels.classes import Classes
+from fundus_demo.files.labels.finding import EXPECTED
+from fundus_demo.files.labels.label import Label
+from fundus_demo.files.labels.pictures import read_mask
 from fundus_demo.release.hub import HUB_ERRORS
 from fundus_demo.release.sources import is_hub_id
+from trainer.data.facts import FACTS, column_name, facts_in
 from trainer.data.files import read_file
-from trainer.data.layouts import SPLIT_FOLDERS, Layout, find_layout, split_named
+from trainer.data.layouts.finding import find_layout
+from trainer.data.layouts.layout import Entry, Layout
+from trainer.data.layouts.splits import SPLIT_FOLDERS, split_named
 
 # Undecoded, so that training reads files exactly as Analyzer does.
 PICTURE = datasets.Image(decode=False)
+TEXT, FLAG = datasets.Value("string"), datasets.Value("bool")
+FEATURES = datasets.Features(id=TEXT, image=PICTURE, label=datasets.Value("int32"), eye=TEXT, glaucoma=FLAG)
+FEATURES.update(mask_doubt=datasets.Value("float64"), same_eye=TEXT, good=FLAG)
 MAX_DECODING_THREADS = 8
 
 Result = TypeVar("Result")
@@ -51,6 +60,8 @@ class Split:
     layout: str
     name: str
     rows: datasets.Dataset
+    # What the rows' `label` numbers stand for. A Hub data set has a `mask` column instead.
+    labels: Sequence[Label] = ()
 
     def __str__(self) -> str:
         return f"{self.source}/{self.name}"
@@ -60,26 +71,21 @@ class Split:
 
     def __getitem__(self, number: int) -> Labelled:
         row = self.rows[number]
-        pixels, file = _decode(row["image"], f"row {number} of {self}")
-        masks = []
-        for cell in filter(None, row["masks"] if "masks" in row else [row["mask"]]):
-            colour, name = _decode(cell, f"of {file}")
-            if colour.shape != pixels.shape:
-                raise FundusError(f"The mask {name} is {_size(colour)}, but {file} is {_size(pixels)}.")
-            masks.append((labels.grey_mask(colour, name), name))
-        if masks:
-            mask = labels.in_refuge_values(*masks[0]) if len(masks) == 1 else labels.majority_vote(masks)
-        elif "masks" in row:
-            mask = np.full(pixels.shape[:2], OUTSIDE, np.uint8)
+        data, file = _contents(row["image"], f"row {number} of {self}")
+        pixels = read_image(data, file)
+        size = pixels.shape[:2]
+        if "mask" in row:
+            if not row["mask"]:
+                raise FundusError(f"{file} has no mask.")
+            mask = read_mask(*_contents(row["mask"], f"of {file}"), *size)
         else:
-            raise FundusError(f"{file} has no mask.")
-        glaucoma = {0: False, 1: True}.get(row.get("glaucoma"))
-        more = row.get("mask_doubt"), row.get("same_eye"), row.get("good")
-        return Labelled(str(row.get("id") or Path(file).stem), file, pixels, mask, row.get("eye"), glaucoma, *more)
+            mask = np.full(size, OUTSIDE, np.uint8) if row["label"] is None else self.labels[row["label"]].mask(*size)
+        facts = facts_in({name: row.get(name) for name in FACTS}, f"Row {number} of {self}")
+        return Labelled(str(row.get("id") or Path(file).stem), file, pixels, mask, **asdict(facts))
 
     @property
     def has_masks(self) -> bool:
-        return "masks" not in self.rows.column_names or any(self.rows["masks"])
+        return "mask" in self.rows.column_names or any(label is not None for label in self.rows["label"])
 
     @property
     def is_model_labelled(self) -> bool:
@@ -104,70 +110,78 @@ class Split:
         return replace(self, rows=self.rows.select([row for row in range(len(self)) if row not in rows]))
 
 
-def _decode(cell: dict[str, Any], unnamed: str) -> tuple[Pixels, str]:
+def _contents(cell: dict[str, Any], unnamed: str) -> tuple[bytes, str]:
     name = cell["path"] or unnamed
-    try:
-        return read_image(cell["bytes"] or read_file(Path(name))), name
-    except ImageError as error:
-        raise ImageError(str(error).replace("the picture", name, 1)) from error
-
-
-def _size(pixels: Pixels) -> str:
-    return f"{pixels.shape[1]} x {pixels.shape[0]}"
+    return cell["bytes"] or read_file(Path(name)), name
 
 
 def joined(splits: list[Split]) -> Split:
     return replace(splits[0], name="all", rows=datasets.concatenate_datasets([split.rows for split in splits]))
 
 
-def load_sources(sources: list[str], classes: dict[str, str] | None = None) -> list[Split]:
+def load_sources(sources: list[str], classes: Classes = None) -> list[Split]:
     """Every split of every source. Sources that share a name are numbered, so that their scores stay apart."""
     splits: list[Split] = []
     for number, source in enumerate(sources, 1):
         taken = {split.source for split in splits}
-        for split in load_splits(source).values():
+        for split in load_splits(source, classes).values():
             splits.append(replace(split, source=f"{split.source}-{number}") if split.source in taken else split)
     return splits
 
 
-def load_splits(source: str) -> dict[str, Split]:
-    """A source's splits by name. Nothing is decoded until a split is iterated."""
+def load_splits(source: str, classes: Classes = None) -> dict[str, Split]:
+    """A source's splits by name. Nothing is decoded until a split is iterated.
+
+    Args:
+        source: A folder, a zip, or the id of a data set on the Hub.
+        classes: The part that a class of the labels is, where its name does not say.
+
+    Example:
+        >>> for labelled in load_splits("labelme", {"Papille": "disc"})["train"]:
+        ...     print(labelled.id, labelled.mask.shape)
+    """
     if is_hub_id(source):
-        return _from_hub(source)
+        return _from_hub(source, classes)
     root = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100 - resolve() would rename a link
     if not root.exists():
         raise FundusError(f"{source} is not a folder, a zip, or a Hub data set's id such as owner/name.")
-    if not (layout := find_layout(root)):
+    if not (layout := find_layout(root, classes)):
         raise FundusError(
-            f"No labelled photographs were found in {source}. Expected a copy of REFUGE, images/ beside masks/, or a "
-            "metadata.csv with image_file_name and mask_file_name. A zip inside a zip has to be unpacked."
+            f"No labelled photographs were found in {source}. Expected a folder or a zip that holds a copy of REFUGE, "
+            f"or photographs together with their {EXPECTED}."
         )
     own_name = root.stem if root.is_file() else root.parent.name if split_named(root.name) else root.name
     return _from_layout(layout.name or own_name, layout)
 
 
 def _from_layout(source: str, layout: Layout) -> dict[str, Split]:
-    text, flag = datasets.Value("string"), datasets.Value("bool")
-    features = datasets.Features(id=text, image=PICTURE, masks=datasets.List(PICTURE), eye=text, glaucoma=flag)
-    features.update(mask_doubt=datasets.Value("float64"), same_eye=text, good=flag)
+    if unused := layout.passed_over:
+        print(f"{source}: passing over {len(unused)} pictures that are copies or have no label, such as {unused[0]}.")
+    labels = [entry.label for entry in layout.entries if entry.label]
+    numbers = {label: number for number, label in enumerate(labels)}
     splits = {}
     for name in dict.fromkeys([*SPLIT_FOLDERS, *(str(entry.split) for entry in layout.entries)]):
         rows = [
-            {key: getattr(e, key) for key in features} | {"image": str(e.image), "masks": list(map(str, e.masks))}
-            for e in layout.entries
-            if e.split == name
+            {"id": one.id, "image": _cell(one), "label": one.label and numbers[one.label], **asdict(one.facts)}
+            for one in layout.entries
+            if one.split == name
         ]
         if rows:
-            typed = datasets.Dataset.from_list(rows, features)
-            splits[name] = Split(source, layout.description, name, typed)
+            splits[name] = Split(source, layout.description, name, datasets.Dataset.from_list(rows, FEATURES), labels)
     return splits
 
 
-def _from_hub(source: str) -> dict[str, Split]:
+def _cell(entry: Entry) -> str | dict[str, Any]:
+    if entry.label and entry.label.embedded and entry.image == entry.label.file:
+        return {"bytes": entry.label.embedded(), "path": entry.label.names[0]}
+    return str(entry.image)
+
+
+def _from_hub(source: str, classes: Classes) -> dict[str, Split]:
     repo_id, _, revision = source.partition("@")
     with suppress(*HUB_ERRORS):  # `load_dataset` has a cache of its own, and explains what is wrong
         zips = Path(snapshot_download(repo_id, repo_type="dataset", revision=revision or None, allow_patterns="*.zip"))
-        if zips.is_dir() and (layout := find_layout(zips)):
+        if zips.is_dir() and (layout := find_layout(zips, classes)):
             return _from_layout(layout.name or repo_id, layout)
     try:
         loaded = datasets.load_dataset(repo_id, revision=revision or None)
@@ -175,11 +189,14 @@ def _from_hub(source: str) -> dict[str, Split]:
         raise FundusError(f"{source} is not a folder or a zip, and cannot be loaded from the Hub: {error}") from error
     splits = {}
     for split, rows in loaded.items():
+        rows = rows.rename_columns({old: column_name(old) for old in rows.column_names if old != column_name(old)})
         if not {"image", "mask"} <= set(rows.column_names):
             raise FundusError(f"{source} needs the columns image and mask, but has {', '.join(rows.column_names)}.")
+        rows = rows.cast_column("image", PICTURE).cast_column("mask", PICTURE)
+        for column in (column for column in FACTS if isinstance(rows.features.get(column), datasets.ClassLabel)):
+            # The numbers stand for names, in any order: 0 may be "glaucoma".
+            names = dict(enumerate(rows.features[column].names))
+            rows = rows.remove_columns(column).add_column(column, list(map(names.get, rows[column])))
         name = split_named(split) or str(split)
-        rows = rows.remove_columns([column for column in rows.column_names if column == "masks"])
-        splits[name] = Split(
-            repo_id, "Hub data set", name, rows.cast_column("image", PICTURE).cast_column("mask", PICTURE)
-        )
+        splits[name] = Split(repo_id, "Hub data set", name, rows)
     return splits

@@ -1,4 +1,4 @@
-"""From the values in a mask's files to REFUGE's. What could be read two ways is refused."""
+"""Outlines of the disc and cup as people have them: a file for each format, and `finding` to match them up."""
 
 import cv2
 import numpy as np
@@ -28,21 +28,6 @@ def in_refuge_values(mask: Pixels, name: str) -> Pixels:
     if (mask == CUP).any() and box_of(mask == RIM).overhang(box_of(mask == CUP)) < 0:
         raise FundusError(f"In the mask {name} the cup surrounds the rim, so its values are swapped; {EXPECTED}.")
     return mask
-
-
-def majority_vote(raters: list[tuple[Pixels, str]]) -> Pixels:
-    """From each rater's disc and then each rater's cup, white on black, with their files' names."""
-    for mask, name in raters:
-        if not (values := _values(mask)) <= {0, 255} and not values <= {0, 1}:
-            raise FundusError(f"The mask {name} holds {sorted(values)[:8]}; expected 0 outside and 255 inside.")
-    count = len(raters) // 2
-    disc, cup = (
-        np.asarray(np.sum([mask > 0 for mask, _ in part], axis=0, dtype=np.uint8) > count // 2)
-        for part in (raters[:count], raters[count:])
-    )
-    if not disc.any() or disc[[0, 0, -1, -1], [0, -1, 0, -1]].all():
-        raise FundusError(f"{raters[0][1]} and the other raters' masks show no white disc on black.")
-    return FROM_CLASS_NUMBERS[disc.view(np.uint8) + (disc & cup)]
 
 
 def _values(mask: Pixels) -> set[int]:
