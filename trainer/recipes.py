@@ -72,10 +72,12 @@ class Recipe(Settings):
     # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
+    # In the outline loss. The specialists' discs are learnt well, and a model's would only blur how they draw them.
+    model_labelled_disc_weight: float = Field(default=0.15, ge=0, le=1)
     # A model reads toward the middle, and its pupil does so again. So a model-labelled cup of each first vCDR is
     # resized to the second. `--set model_labelled_vcdrs=[]` takes the masks as they are.
     model_labelled_vcdrs: list[list[float]] = [
-        [0.2, 0.17], [0.35, 0.36], [0.55, 0.57], [0.65, 0.71], [0.75, 0.84], [0.85, 0.92]
+        [0.2, 0.17], [0.35, 0.36], [0.55, 0.57], [0.65, 0.73], [0.75, 0.87], [0.85, 0.93]
     ]  # fmt: skip
     # The ONNX files compute in 8-bit integers, which is about twice as fast on a CPU.
     int8: bool = True
@@ -123,7 +125,7 @@ _DEFAULT = Recipe(
         last_model_labelled_share=0.55,
     ),
     unet=Schedule(
-        size=160, epochs=16, steps_per_epoch=850, batch=12, learning_rate=8e-4, cup_balance=0.4, frozen_blocks=2
+        size=160, epochs=15, steps_per_epoch=850, batch=12, learning_rate=8e-4, cup_balance=0.4, frozen_blocks=2
     ),
     yolo=Schedule(size=160, epochs=16, steps_per_epoch=750, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
     glaucoma_loss=0.05,

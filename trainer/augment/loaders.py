@@ -30,7 +30,7 @@ HALVING_DOUBT = 0.02
 YES_OR_NO_LABELS = ("left_eye", "sideways", "upside_down", "glaucoma")
 
 
-def to_tensors(view: LabelledView, standardise: bool = True) -> Tensors:
+def to_tensors(view: LabelledView, standardise: bool = True, disc_weight: float = 1) -> Tensors:
     """Each target has the disc in place 0 and the cup in place 1."""
     size = len(view.pixels)
     whole = slice(0, size), slice(0, size)
@@ -41,6 +41,7 @@ def to_tensors(view: LabelledView, standardise: bool = True) -> Tensors:
         "boxes_xyxy": np.array([o.box if o else (0, 0, 0, 0) for o in outlines], np.float32) / size,
         "present": np.array([o is not None for o in outlines]),
         "labelled": np.array([True, view.cup is not None or view.disc is None]),
+        "weights": np.array([disc_weight, 1], np.float32),
         # An unknown label, None, becomes NaN.
         **{name: np.array(getattr(view, name), np.float32) for name in YES_OR_NO_LABELS},
     }
@@ -65,7 +66,9 @@ class RandomViews(Dataset[Tensors]):
         done = min(number / (len(self) * self.schedule.epochs), 1)
         chances = (1 - done) * self.first_chances + done * self.last_chances
         sample = self.samples[rng.choice(len(self.samples), p=chances)]
-        return to_tensors(self.view(sample, self.schedule.size, self.recipe, rng), rng.random() > RAW_SHARE)
+        view = self.view(sample, self.schedule.size, self.recipe, rng)
+        disc_weight = 1 if sample.mask_doubt is None else self.recipe.model_labelled_disc_weight
+        return to_tensors(view, rng.random() > RAW_SHARE, disc_weight)
 
 
 def _chances(samples: list[Sample], cup_balance: float, model_labelled_share: float) -> Floats:

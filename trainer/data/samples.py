@@ -13,8 +13,8 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Outline, Pixels, frame_of
 from fundus_demo.core.masks import CUP
 from fundus_demo.files.polygons import mask_to_polygons
-from fundus_demo.measures.diameters import vcdr
 from fundus_demo.models import roi
+from trainer.data.cup_sizes import remapped
 from trainer.data.sources import Labelled, Split
 from trainer.recipes import Recipe
 
@@ -91,7 +91,7 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     if not disc:
         raise FundusError(f"The disc in the mask of {labelled.file} lies in the picture's black border.")
     if cup and labelled.mask_doubt is not None:
-        cup = _resized(cup, disc, recipe.model_labelled_vcdrs)
+        cup = remapped(disc, cup, recipe.model_labelled_vcdrs)
     frame = frame_of(labelled.pixels)
     window = roi.window(recipe.window, frame, disc.box, 1)
     if recipe.window == "fixed" and disc.box.overhang(window) > 0:
@@ -103,12 +103,6 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     shrink = frame_of(pixels).from_grid(int(frame.width), int(frame.height))
     about = _left_eye(labelled, disc), labelled.glaucoma, labelled.mask_doubt
     return Sample(source, pixels, disc.mapped(shrink), cup and cup.mapped(shrink), *about)
-
-
-def _resized(cup: Outline, disc: Outline, vcdrs: list[list[float]]) -> Outline:
-    read = vcdr(disc, cup)
-    scale = np.interp(read, *np.transpose([[0, 0], *vcdrs, [1, 1]])) / read
-    return Outline(cup.centre + (cup.points - cup.centre) * scale).inside(disc)
 
 
 def _left_eye(labelled: Labelled, disc: Outline) -> bool | None:

@@ -30,10 +30,10 @@ def dice(predicted: Tensor, true: Tensor) -> Tensor:
 
 
 def outline_loss(logits: Tensor, regions: Tensor, counted: Tensor) -> Tensor:
-    """Cross-entropy and Dice over the whole ROI, for the discs and cups that `counted` marks."""
+    """Cross-entropy and Dice over the whole ROI, with each disc and cup weighed by `counted`."""
     true = regions.float()
     logits = enlarge(logits, true)
-    present = counted & regions.flatten(2).any(-1)
+    present = counted * regions.flatten(2).any(-1)
     cross_entropy = functional.binary_cross_entropy_with_logits(logits, true, reduction="none").mean((-2, -1))
     return masked_mean(cross_entropy, counted) + masked_mean(1 - dice(logits.sigmoid(), true), present)
 

@@ -31,7 +31,7 @@ class SegmentationNetwork(Network):
     outputs: ClassVar[tuple[str, ...]] = ("logits",)
 
     def loss(self, batch: Tensors) -> Tensor:
-        return losses.outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"])
+        return losses.outline_loss(self(batch["pixels"])[0], batch["regions"], batch["labelled"] * batch["weights"])
 
     def scores(self, batch: Tensors) -> dict[str, Tensor]:
         true = batch["regions"].float()

@@ -34,7 +34,8 @@ class UNet(SegmentationNetwork):
         levels = self.encoder(batch["pixels"])
         side = losses.yes_or_no_loss(self.glaucoma(levels[-1].mean((2, 3)))[:, 0], batch["glaucoma"])
         return (
-            losses.outline_loss(self._decode(levels), batch["regions"], batch["labelled"]) + self.glaucoma_loss * side
+            losses.outline_loss(self._decode(levels), batch["regions"], batch["labelled"] * batch["weights"])
+            + self.glaucoma_loss * side
         )
 
     def _decode(self, levels: list[Tensor]) -> Tensor:

@@ -45,5 +45,5 @@ class DiscCupCriterion(v8DetectionLoss):
         drawn = (owns * (1 + torch.rand(owns.shape, device=self.device))).argmax(-1)
         coefficients = preds["mask_coefficient"].transpose(1, 2).take_along_dim(drawn[..., None], dim=1)
         logits = torch.einsum("bck,bkhw->bchw", coefficients, preds["proto"])
-        mask_loss = MASK_GAIN * losses.outline_loss(logits, batch["regions"], owns.any(-1))
+        mask_loss = MASK_GAIN * losses.outline_loss(logits, batch["regions"], owns.any(-1) * batch["weights"])
         return torch.cat([detection_losses, mask_loss[None]]) * len(logits), {**items, "seg_loss": mask_loss.detach()}

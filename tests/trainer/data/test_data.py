@@ -147,7 +147,7 @@ def test_the_locator_is_told_which_way_is_up(drawn, monkeypatch):
     assert sum(view.sideways for view, _ in leaning) > 10 < sum(bool(view.upside_down) for view, _ in leaning)
 
 
-@pytest.mark.parametrize(("mask_doubt", "taught"), [(None, 0.75), (0.005, 0.84)])
+@pytest.mark.parametrize(("mask_doubt", "taught"), [(None, 0.75), (0.005, 0.87)])
 def test_only_a_model_labelled_cup_is_resized(ellipse, mask_doubt, taught):
     mask = paint(ellipse(150, 150, 100, 100), ellipse(150, 150, 75, 75), 300, 300)
     sample = make_sample("a", Labelled("a", "a", np.dstack([mask] * 3), mask, None, None, mask_doubt), RECIPE)
