@@ -106,11 +106,15 @@ def measures(analysis: Analysis) -> list[tuple[str, str]]:
     ]
 
 
+def is_same_photograph(first: Analysis, second: Analysis) -> bool:
+    one, other = first.combined.disc, second.combined.disc
+    return bool(one and other and np.array_equal(one.points, other.points))
+
+
 def compare(first: Analysis, second: Analysis) -> tuple[str, list[str]]:
     """The difference between two eyes, and anything about it that needs a look."""
     notes = []
-    one, other = first.combined.disc, second.combined.disc
-    if one and other and np.array_equal(one.points, other.points):
+    if is_same_photograph(first, second):
         notes.append("This is the same photograph twice.")
     elif first.eye == second.eye != "unknown":
         notes.append(f"Both photographs look like the {first.eye} eye. To look for change, compare them as visits.")

@@ -11,6 +11,7 @@ from trainer.evaluation.scores import Figures
 POLYGON_STEP = 0.025  # in disc diameters
 # The stage of a typical healthy disc. Giving it to every eye is the score to beat.
 USUAL_DDLS = 3
+THIN_RIM = 0.1  # of the disc's diameter, where DDLS stage 5 begins
 
 
 def rim_differences(first: Analysis, second: Analysis) -> Figures:
@@ -47,4 +48,6 @@ def score_rim(analysis: Analysis, mask: Pixels) -> Figures:
         return {}
     missed = {"rim_ddls_same": 0.0, "rim_ddls_within_one": 0.0}
     figures = rim_differences(analysis, truth) if analysis.measures else missed
+    called_thin = bool(analysis.measures and analysis.measures.thinnest_rim_ratio < THIN_RIM)
+    figures["rim_thin_found" if truth.measures.thinnest_rim_ratio < THIN_RIM else "rim_thin_false"] = float(called_thin)
     return figures | {"rim_ddls_guess_within_one": float(abs(truth.measures.ddls - USUAL_DDLS) <= 1)}
