@@ -1,43 +1,87 @@
-"""Measure files or folders into results.csv."""
+"""Measure files, folders or a sheet of files into a results folder."""
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
-from fundus_demo.cli.options import EYES, add_model_options, add_scale_option, numbered_folders, positive
-from fundus_demo.files.inputs import RESULTS, find_inputs
+from fundus_demo.cli.options import (
+    SOME_FILES_FAILED,
+    add_eye_option,
+    add_model_options,
+    add_scale_option,
+    add_turn_option,
+    numbered_folders,
+    positive,
+    tell,
+)
+from fundus_demo.files.inputs import RESULTS, PassedOver
 from fundus_demo.release.sources import open_release
-from fundus_demo.study.batch import Batch
+from fundus_demo.study import carry_over, exports
+from fundus_demo.study.batch import Batch, Done, OtherPhotographs
+from fundus_demo.study.dates import DateOrder
+from fundus_demo.study.manifest import read_manifest
 from fundus_demo.study.settings import Options, Settings
 from fundus_demo.study.study import Study
+from fundus_demo.study.tables import csv_bytes
 
-SOME_FILES_FAILED = 3
+PASSED_OVER = "passed_over.csv"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="photographs, folders, zips, or a CSV or Excel sheet")
     add("--out", type=Path, metavar="DIR", help="default: results, or results-2 if another command has taken that")
     add("--masks", action="store_true", help="write full-size masks")
     add("--overlays", action="store_true", help="write a picture of the outlines")
-    add("--eye", choices=EYES, default="unknown", help="of every photograph (default: from each file or picture)")
+    add("--names", metavar="PATTERN", help="what the files' names say, such as '{person}_{eye}_{date}*'")
+    add("--dates", choices=get_args(DateOrder), help="the order of day, month and year, if the dates leave it open")
+    add("--decisions-from", type=Path, metavar="DIR", help="take over what people decided in another results folder")
+    add("--replace", action="store_true", help="let a different picture of the same name replace a result")
     add("--workers", type=positive(int), metavar="N", help="processes (default: one per core, up to 16)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    add_model_options(parser)
+    add_eye_option(parser)
     add_scale_option(parser)
+    add_turn_option(parser)
+    add_model_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = Options(arguments.roi, arguments.masks, arguments.overlays, arguments.eye, arguments.mm_per_px)
     release = open_release(arguments.model).verify()
-    batch = Batch(
-        release, find_inputs(arguments.paths).photographs, processes=arguments.workers, scheduler=arguments.scheduler
-    )
-    out = arguments.out or next(
-        folder
-        for folder in numbered_folders("results")
-        if not folder.exists() or Settings.stored_in(folder) == Settings.of(release, options, arguments.paths)
-    )
-    statuses = batch.run(Study.start(out, release, options, arguments.paths)).statuses
-    print(f"{', '.join(f'{count} {status}' for status, count in statuses.most_common())}: {out / RESULTS}")
-    if statuses["error"]:
+    manifest = read_manifest(arguments.paths, arguments.names, arguments.dates)
+    earlier = arguments.decisions_from and Study.open(arguments.decisions_from)
+    tell(manifest.notes)
+    batch = Batch(release, manifest.files, manifest.facts, arguments.replace, arguments.workers, arguments.scheduler)
+    study, done = _run_in_its_folder(batch, earlier, arguments)
+    tell([*done.notes, *_list_passed_over(study, manifest.passed_over)])
+    if earlier and (count := carry_over.lapsed(study)):
+        tell([f"Accepted earlier, but now read differently and so undecided again: {count} of the photographs."])
+    counts = [f"{count} {status}" for status, count in done.statuses.most_common()]
+    print(f"{', '.join(counts)}: {study.folder / RESULTS}")
+    if done.statuses["error"]:
         raise SystemExit(SOME_FILES_FAILED)
+
+
+def _run_in_its_folder(batch: Batch, earlier: Study | None, arguments: argparse.Namespace) -> tuple[Study, Done]:
+    """Without --out, that is the first one that is free, or that this command made from these photographs."""
+    options = Options(**{name: getattr(arguments, name) for name in vars(Options())})
+    wanted, folders = Settings.of(batch.release, options, arguments.paths), numbered_folders("results")
+    while True:
+        out = arguments.out or next(each for each in folders if not each.exists() or wanted.is_stored_in(each))
+        study = Study.start(out, batch.release, options, arguments.paths)
+        if earlier:
+            carry_over.take_decisions(study, earlier)
+        try:
+            return study, batch.run(study)
+        except OtherPhotographs:
+            if arguments.out:
+                raise
+            tell([f"{out} holds the results of other photographs with these names, and is left as it is."])
+
+
+def _list_passed_over(study: Study, passed_over: list[PassedOver]) -> list[str]:
+    if not passed_over:
+        study.outputs.remove([PASSED_OVER])
+        return []
+    table = csv_bytes(("file", "reason"), ({"file": name, "reason": reason} for name, reason in passed_over))
+    note = f"{len(passed_over)} passed over, such as {passed_over[0].name}: {study.folder / PASSED_OVER}"
+    return [note, *exports.write_or_beside(study, PASSED_OVER, table)]

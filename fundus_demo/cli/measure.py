@@ -1,34 +1,88 @@
-"""Print the row of a photograph whose mask you have edited."""
+"""Measure outlines of your own: print one photograph's row, or take many into a results folder."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from fundus_demo.cli.options import EYES, add_model_options, add_scale_option
+from fundus_demo.cli.options import (
+    SOME_FILES_FAILED,
+    add_eye_option,
+    add_model_options,
+    add_scale_option,
+    add_turn_option,
+    tell,
+)
+from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Eye, Turn
+from fundus_demo.files.inputs import RESULTS
+from fundus_demo.files.labels.classes import Classes, add_classes_option
+from fundus_demo.files.labels.finding import find_label
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
-from fundus_demo.study.edited_masks import read_correction
+from fundus_demo.study import carry_over, exports
+from fundus_demo.study.decisions import Decision
+from fundus_demo.study.edited_masks import Taken, correction_from, take_labels
+from fundus_demo.study.job import cells_of
+from fundus_demo.study.study import Study
 from fundus_demo.study.tables import RESULT_COLUMNS, csv_bytes
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("photograph", type=Path, metavar="PHOTO")
-    add("mask", type=Path, metavar="MASK")
-    add("--eye", choices=EYES, default="unknown", help="default: from the file or the picture")
-    add_model_options(parser)
+    add("measured", type=Path, metavar="PHOTO|DIR", help="a photograph, or a results folder")
+    add("masks", nargs="*", type=Path, metavar="MASK", help="files, folders or zips (default: DIR's edited masks)")
+    add_classes_option(parser)
+    add_eye_option(parser)
     add_scale_option(parser)
+    add_turn_option(parser)
+    add_model_options(parser)
 
 
 def open_exhibit(
-    analyzer: Analyzer, photograph: Path, mask: Path | None, eye: Eye, mm_per_px: float | None, turn: Turn = 0
+    analyzer: Analyzer,
+    photograph: Path,
+    mask: Path | list[Path] | None,
+    eye: Eye,
+    mm_per_px: float | None,
+    turn: Turn = 0,
+    classes: Classes = None,
 ) -> Exhibit:
-    case = Exhibit.open(analyzer, photograph, turn).told(eye, mm_per_px)
-    return case.corrected(read_correction(mask, case.analysis)) if mask else case
+    exhibit = Exhibit.open(analyzer, photograph, turn).told(eye, mm_per_px)
+    if not mask:
+        return exhibit
+    label = find_label([mask] if isinstance(mask, Path) else mask, photograph.name, classes)
+    if not (correction := correction_from(label, exhibit.analysis)):
+        tell([f"{label} is a model's own mask, unedited, so the reading is the models'."])
+    return exhibit.corrected(correction)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    (_into_a_study if arguments.measured.is_dir() else _one_row)(arguments)
+
+
+def _one_row(arguments: argparse.Namespace) -> None:
+    if not arguments.masks:
+        raise FundusError(f"Give a mask to measure on {arguments.measured}, or a results folder in its place.")
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
-    case = open_exhibit(analyzer, arguments.photograph, arguments.mask, arguments.eye, arguments.mm_per_px)
-    sys.stdout.buffer.write(csv_bytes(RESULT_COLUMNS, [{"file": case.name, **case.analysis.to_dict()}]))
+    given = arguments.masks, arguments.eye, arguments.mm_per_px, arguments.turn, arguments.classes
+    exhibit = open_exhibit(analyzer, arguments.measured, *given)
+    cells = cells_of(exhibit.analysis) | {"file": exhibit.name, "edited": Decision().edited(exhibit.analysis)}
+    sys.stdout.buffer.write(csv_bytes(RESULT_COLUMNS, [cells | Decision().cells(cells)]))
+
+
+def _into_a_study(arguments: argparse.Namespace) -> None:
+    if (arguments.eye, arguments.mm_per_px, arguments.turn) != ("unknown", None, 0):
+        raise FundusError("--eye, --mm-per-px and --turn are for one photograph; a results folder knows its own.")
+    study = Study.open(arguments.measured)
+    zips = [path for path in arguments.masks if carry_over.is_corrections(path)]
+    others = [path for path in arguments.masks if path not in zips]
+    taken = take_labels(study, others, arguments.classes) if others or not zips else Taken()
+    for archive in zips:
+        count, problems = carry_over.take_corrections(study, archive)
+        taken.corrected += count
+        taken.problems += problems
+    tell([*taken.problems, *exports.bring_up_to_date(study)])
+    counts = f"{taken.corrected} corrected, {taken.unedited} unchanged, {len(taken.problems)} not taken"
+    print(f"{counts}: {study.folder / RESULTS}")
+    if taken.problems:
+        raise SystemExit(SOME_FILES_FAILED)

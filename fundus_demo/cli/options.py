@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import get_args
@@ -11,20 +12,37 @@ from fundus_demo.core.photograph import Turn, is_positive
 from fundus_demo.models.roi import RoiMode
 
 EYES = ("left", "right")
+SOME_FILES_FAILED = 3
+MAX_NOTES = 20
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def tell(notes: list[str]) -> None:
+    """On the error stream, so that a command's own output can be piped."""
+    more = [f"... and {len(notes) - MAX_NOTES} more."] if len(notes) > MAX_NOTES else []
+    for note in [*notes[:MAX_NOTES], *more]:
+        print(note, file=sys.stderr)
+
+
+def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         metavar="SOURCE",
         default=os.environ.get("FUNDUS_DEMO_MODEL") or None,
         help="a release folder, or owner/name[@revision] on the Hub (default: FUNDUS_DEMO_MODEL, or else bundled)",
     )
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add_model_option(parser)
     parser.add_argument("--roi", choices=get_args(RoiMode), default="detector", help="where the models look first")
 
 
 def numbered_folders(name: str) -> Iterator[Path]:
     return (Path(name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+
+
+def add_eye_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--eye", choices=EYES, default="unknown", help="default: from the file or the picture")
 
 
 def add_scale_option(parser: argparse.ArgumentParser) -> None:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import usable_cores
+from fundus_demo.core.photograph import Eye
 from fundus_demo.files.inputs import RESULTS, InputFile
 from fundus_demo.release.config import Release
 from fundus_demo.study import exports, outputs, pictures, workers
@@ -83,7 +84,7 @@ class Batch:
             notes = [*map(exports.left_alone, kept), *exports.bring_up_to_date(study)]
         if plan.unreachable:
             first, count = plan.unreachable[0].name, len(plan.unreachable)
-            notes.append(f"{count} finished files, such as {first}, cannot be read now; their results are kept.")
+            notes.append(f"{count} of the finished files, such as {first}, cannot be read now; the results are kept.")
         names = {step.name for step in (*plan.finished, *plan.unreachable, *plan.to_do)}
         statuses = Counter(status for name, status in study.select("name, status") if name in names)
         return Done(statuses, list(dict.fromkeys(notes)))
@@ -91,7 +92,7 @@ class Batch:
     def _restate(self, study: Study, plan: Plan) -> None:
         """Bring the finished rows' names, places and facts up to date, and see to pictures that are missing."""
         options, stored = study.settings.options, dict(study.select("id, facts"))
-        measured = {number for (number,) in study.select("iif(vcdr IS NULL, NULL, id)")}
+        measured = {number for number, vcdr in study.select("id, vcdr") if vcdr is not None}
         with study.writing() as rows:
             for step in plan.finished:
                 held = step.held
@@ -100,7 +101,7 @@ class Batch:
                 if (step.name, facts.to_json()) != (held.name, stored[held.id]):
                     rows.restate(held.id, step.name, facts)
                 if step.path != held.path:
-                    rows.set(held.id, path=step.path)
+                    rows.update(held.id, path=step.path)
                 wanted = pictures.paths(step.name, options.masks and held.id in measured, options.overlays)
                 if not all(study.outputs.path(name).exists() for name in wanted):
                     rows.redraw(held.id)
@@ -115,8 +116,11 @@ class Batch:
                 rows.turn_of(Decision.load(rows.connection, step.key) if step.key else Decision()) for step in steps
             ]
         facts = [self.facts.get(step.file.path, NO_FACTS) for step in steps]
+        repeats = Counter[tuple[str | None, Eye]](
+            (known.person, known.eye) for known in self.facts.values() if known.person
+        )
         tasks = [
-            Task(replace(step.file, name=step.name), replace(known, others={}), turn)
+            Task(replace(step.file, name=step.name), replace(known, others={}), turn, _is_repeat(known, repeats))
             for step, known, turn in zip(steps, facts, turns, strict=True)
         ]
         job = Job.of(self.release, study.settings.options)
@@ -170,6 +174,11 @@ class Recorder:
             for step, facts, outcome in pending:
                 rows.put(step.name, step.path, facts, outcome)
                 outputs.claim(rows.connection, outcome.files)
+
+
+def _is_repeat(facts: Facts, counts: Counter[tuple[str | None, Eye]]) -> bool:
+    """Whether its eye was probably photographed again. If so, a patch of it spares the comparison a second decoding."""
+    return counts[facts.person, facts.eye] > (2 if facts.eye == "unknown" else 1)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.images import encode_image
 from fundus_demo.release.config import checksum
-from fundus_demo.study.entries import Query
+from fundus_demo.study.entries import Entry, Query
 from fundus_demo.study.study import Study
 from fundus_demo.study.tables import csv_bytes
 
@@ -21,6 +21,14 @@ def write_corrections(study: Study, path: Path) -> None:
     corrected = {entry.key: entry for entry in study.entries(Query(order="added", reverse=True, only="corrected"))}
     if not corrected:
         raise FundusError("No outlines have been corrected yet.")
+    try:
+        _write(study, corrected, path)
+    except BaseException:
+        path.unlink(missing_ok=True)  # half a zip would pass for the whole
+        raise
+
+
+def _write(study: Study, corrected: dict[str | None, Entry], path: Path) -> None:
     rows = {}
     with zipfile.ZipFile(path, "w") as archive:
         for key, entry in corrected.items():

@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS photographs (
     path, facts, cells, UNIQUE (list, name)
 );
 CREATE INDEX IF NOT EXISTS photographs_by_key ON photographs (key);
+CREATE INDEX IF NOT EXISTS photographs_listed ON photographs (list, status, decision, doubt);
 CREATE TABLE IF NOT EXISTS readings (key, turn, facts, outlines, PRIMARY KEY (key, turn));
 -- Only ever added to. Of each field, the latest holds.
 CREATE TABLE IF NOT EXISTS decisions (key, field, at, value, PRIMARY KEY (key, field, at)) WITHOUT ROWID;

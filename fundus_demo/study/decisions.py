@@ -45,13 +45,15 @@ class Decision:
         for at, value in sorted(latest):
             said |= json.loads(value) | {"at": f"{at[:19]}Z"}
         if drawn := said.get("outlines"):
-            height, width, *parts = drawn
-            said["outlines"] = Segmentation(height, width, *(Outline(np.array(points)) for points in parts))
+            height, width, disc, cup = drawn
+            said["outlines"] = Segmentation(height, width, Outline(np.array(disc)), Outline(np.array(cup)))
         return cls(**said)
 
     def applied(self, reading: Analysis, eye: Eye, mm_per_px: float | None) -> Analysis:
         """A decision outranks the eye and the scale that came with the photograph."""
         outlines = self.outlines and turned(self.outlines, reading.turn - self.drawn_at)
+        if outlines and not fits(outlines, reading):  # a later version may stand the same file up differently
+            outlines = None
         return reading.told(eye if self.eye == "unknown" else self.eye, self.mm_per_px or mm_per_px).corrected(outlines)
 
     def verdict_on(self, vcdr: float | None) -> Verdict | None:
@@ -60,9 +62,9 @@ class Decision:
         same = vcdr is seen if vcdr is None or seen is None else abs(vcdr - seen) <= SAME_READING
         return self.verdict if same or self.verdict == "rejected" else None
 
-    def cells(self, vcdr: float | None) -> Row:
-        verdict = self.verdict_on(vcdr)
-        label = "corrected" if self.outlines and verdict != "rejected" else verdict
+    def cells(self, measured: dict[str, Any]) -> Row:
+        verdict = self.verdict_on(measured["vcdr"])
+        label = "corrected" if measured["corrected"] and verdict != "rejected" else verdict
         return {"decision": label, "verdict": verdict, "decided_at": self.at}
 
     def edited(self, analysis: Analysis) -> str | None:
@@ -85,15 +87,24 @@ def save(connection: sqlite3.Connection, key: str, field: str, value: Any, **con
     )
 
 
+def ever_drawn(connection: sqlite3.Connection, key: str, outlines: Segmentation) -> bool:
+    history = connection.execute("SELECT value FROM decisions WHERE key = ? AND field = 'outlines'", [key])
+    return any(json.loads(value)["outlines"] == _listed(outlines) for (value,) in history)
+
+
 def _listed(outlines: Segmentation) -> list[Any]:
     assert outlines.disc and outlines.cup
     return [outlines.height, outlines.width, outlines.disc.points.tolist(), outlines.cup.points.tolist()]
+
+
+def fits(outlines: Segmentation, reading: Analysis) -> bool:
+    return (outlines.height, outlines.width) == (reading.combined.height, reading.combined.width)
 
 
 def turned(outlines: Segmentation, degrees: int) -> Segmentation:
     """The outlines on their picture after it is turned clockwise."""
     for _ in range(degrees // 90 % 4):
         quarter = np.array([[0, -1, outlines.height], [1, 0, 0]], float)
-        parts = (part and part.mapped(quarter) for part in (outlines.disc, outlines.cup))
-        outlines = Segmentation(outlines.width, outlines.height, *parts)  # type: ignore[arg-type]
+        disc, cup = (part and part.mapped(quarter) for part in (outlines.disc, outlines.cup))
+        outlines = Segmentation(outlines.width, outlines.height, disc, cup)
     return outlines

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +14,11 @@ Order = Literal["doubtful", "name", "vcdr", "status", "eye", "decision", "person
 DOUBTFUL_FIRST = ("review", "declined", "error", "ok")
 SORTED_BY = {"doubtful": "doubt", "name": "searched", "added": "id", "random": "shuffled(id)"}
 SORTED_BY |= {"vcdr": "-vcdr"} | {name: name for name in ("status", "eye", "decision", "person", "date")}
+CONDITIONS = {
+    "group": "list = :group",
+    "search": "(instr(searched, :search) OR instr(lower(reason), :search))",
+    "only": ":only IN (status, coalesce(decision, 'undecided'))",
+}
 SELECTED = (
     "id, key, name, status, reason, eye, vcdr, vcdr_low, vcdr_high, quality,"
     " decision, verdict, decided_at, person, date, list"
@@ -64,15 +70,21 @@ class Query:
 
     def select(self, connection: sqlite3.Connection, columns: str, offset: int = 0, limit: int | None = None) -> Any:
         connection.create_function("shuffled", 1, self._shuffled, deterministic=True)
-        direction = "DESC" if self.reverse else "ASC"
-        return connection.execute(
-            f"SELECT {columns} FROM photographs WHERE (:group IS NULL OR list = :group)"
-            " AND (:search = '' OR instr(searched, :search) OR instr(lower(reason), :search))"
-            " AND (:only IS NULL OR :only IN (status, coalesce(decision, 'undecided')))"
-            f" ORDER BY {SORTED_BY[self.order]} {direction} NULLS LAST, id LIMIT :limit OFFSET :offset",
-            {"group": self.group, "search": searchable(self.search.strip()), "only": self.only}
-            | {"limit": -1 if limit is None else limit, "offset": offset},
-        ).fetchall()
+        order = f"{SORTED_BY[self.order]} {'DESC' if self.reverse else 'ASC'} NULLS LAST, id"
+        return self._run(
+            connection, columns, f"ORDER BY {order} LIMIT {-1 if limit is None else limit:d} OFFSET {offset:d}"
+        )
+
+    def tally(self, connection: sqlite3.Connection) -> Counter[str]:
+        counts = Counter[str]()
+        for status, decision, count in self._run(connection, "status, decision, count(*)", "GROUP BY 1, 2"):
+            counts.update({"all": count, status: count, decision or "undecided": count})
+        return counts
+
+    def _run(self, connection: sqlite3.Connection, columns: str, ending: str) -> list[Any]:
+        given = {"group": self.group, "search": searchable(self.search.strip()) or None, "only": self.only}
+        where = " AND ".join(["1", *(CONDITIONS[name] for name, value in given.items() if value is not None)])
+        return connection.execute(f"SELECT {columns} FROM photographs WHERE {where} {ending}", given).fetchall()
 
     def _shuffled(self, number: int) -> bytes:
         return hashlib.blake2s(f"{self.seed} {number}".encode(), digest_size=8).digest()

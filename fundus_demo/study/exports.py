@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,12 +15,14 @@ from filelock import FileLock
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, SETTINGS
 from fundus_demo.study import outputs, pictures
+from fundus_demo.study.eyes import Eyes
 from fundus_demo.study.records import Records
 from fundus_demo.study.settings import FORMAT_1_WRITER
 from fundus_demo.study.study import Study
+from fundus_demo.study.summary import summary_page
 from fundus_demo.study.tables import csv_bytes
 
-LOCK = ".export.lock"
+EYES, SUMMARY, LOCK = "eyes.csv", "summary.html", ".export.lock"
 POLL_SECONDS = 0.5
 # While people work, exporting rests this many times as long as it took.
 REST = 4
@@ -30,12 +33,24 @@ def results_csv(study: Study, group: str | None = None) -> bytes:
     return _results(Records.of(study, group))
 
 
+def eyes_csv(study: Study, group: str | None = None) -> bytes | None:
+    """None where no photograph's person and eye are known."""
+    records = Records.of(study, group)
+    eyes = Eyes.of(study, records)
+    return eyes.csv(records) if eyes.rows else None
+
+
+def summary_html(study: Study, group: str | None = None) -> bytes:
+    records = Records.of(study, group)
+    return summary_page(study, records, Eyes.of(study, records))
+
+
 def write_zip(study: Study, path: Path, group: str | None = None, ids: Iterable[int] | None = None) -> None:
     """The table and the masks of every photograph, of one group's, or of those with these ids."""
     records = Records.of(study, group)
     if ids is not None:
         wanted = set(ids)
-        records = Records([capture for capture in records.captures if capture.id in wanted], records.others)
+        records = replace(records, captures=[capture for capture in records.captures if capture.id in wanted])
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(study.folder / SETTINGS, SETTINGS)
         archive.writestr(RESULTS, _results(records))
@@ -56,6 +71,14 @@ def bring_up_to_date(study: Study) -> list[str]:
         notes = _redraw(study)
         records = Records.of(study)
         notes += write_or_beside(study, RESULTS, _results(records))
+        eyes = Eyes.of(study, records)
+        if eyes.rows:
+            notes += write_or_beside(study, EYES, eyes.csv(records))
+        else:
+            study.outputs.remove([EYES])
+        notes += write_or_beside(study, SUMMARY, summary_page(study, records, eyes))
+    if eyes.rows and eyes.unplaced:
+        notes.append(f"Not in {EYES}, because the person or the eye is not known: {eyes.unplaced} of the photographs.")
     return notes
 
 

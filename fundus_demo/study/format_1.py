@@ -55,7 +55,7 @@ def take_in(folder: Path, rows: Rows) -> None:
         outcome = Outcome(cells)
         if cells["status"] != "error":
             analysis = _analysis(folder, raw_name, cells, flags)
-            outcome = Outcome(cells, stand_in_key(raw_name, size), analysis and Reading.of(analysis))
+            outcome = Outcome(cells, stand_in_key(raw_name, size), Reading.of(analysis) if analysis else None)
         rows.put(storable(raw_name), b"", NO_FACTS, outcome)
     # Whether a mask was edited cannot be known, so none is claimed, and none is ever replaced.
     if (table := folder / RESULTS).exists() and _as_written(folder, header).startswith(table.read_bytes()):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from fundus_demo.core.errors import ImageError, ReleaseError
-from fundus_demo.core.photograph import Turn
+from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.core.version import __version__
 from fundus_demo.files.images import read_photograph
 from fundus_demo.files.inputs import InputFile
@@ -13,6 +13,7 @@ from fundus_demo.models.roi import RoiMode
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.columns import Row
+from fundus_demo.pipeline.comparison import Visit
 from fundus_demo.release.config import Release, checksum
 from fundus_demo.study import pictures
 from fundus_demo.study.decisions import Decision
@@ -25,6 +26,12 @@ class Task(NamedTuple):
     file: InputFile
     facts: Facts = NO_FACTS
     turn: Turn = 0
+    to_compare: bool = False
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return self.file.name.rpartition("/")[2]
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Outcome:
     key: str | None = None
     reading: Reading | None = None
     files: dict[str, bytes] = field(default_factory=dict)
+    patch: bytes | None = None
 
     @classmethod
     def error(cls, reason: str) -> Self:
@@ -45,10 +53,13 @@ def content_key(data: bytes) -> str:
     return checksum(data)[:32]
 
 
+def stated_eye(options: Options, facts: Facts) -> Eye:
+    return options.eye if facts.eye == "unknown" else facts.eye
+
+
 def with_all_that_is_known(reading: Analysis, options: Options, facts: Facts, decision: Decision) -> Analysis:
     """A reviewer outranks the sheet, and the sheet the command's options."""
-    eye = options.eye if facts.eye == "unknown" else facts.eye
-    return decision.applied(reading, eye, facts.mm_per_px or options.mm_per_px)
+    return decision.applied(reading, stated_eye(options, facts), facts.mm_per_px or options.mm_per_px)
 
 
 def cells_of(analysis: Analysis) -> Row:
@@ -59,17 +70,21 @@ def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
     file = task.file
     try:
         data = file.read()
-        photograph = read_photograph(data, name=file.path.name)
+        photograph = read_photograph(data, name=task.name)
         reading = analyzer.analyze(photograph, turn=task.turn)
         analysis = with_all_that_is_known(reading, options, task.facts, Decision())
         files = pictures.masks(file.name, analysis) if options.masks else {}
+        pixels = photograph.turned(task.turn).pixels
         if options.overlays:
-            files |= pictures.overlay(file.name, photograph.turned(task.turn).pixels, analysis)
+            files |= pictures.overlay(file.name, pixels, analysis)
+        patch = Visit.of(pixels, analysis).patch if task.to_compare else None
     except ImageError as error:
         return Outcome.error(str(error))
     except MemoryError:
-        return Outcome.error(f"There was not enough memory to measure {file.path.name}; try fewer --workers.")
-    return Outcome(cells_of(analysis), content_key(data), Reading.of(reading), files)
+        return Outcome.error(f"There was not enough memory to measure {task.name}; try fewer --workers.")
+    return Outcome(
+        cells_of(analysis), content_key(data), Reading.of(reading), files, patch.to_bytes() if patch else None
+    )
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ def claim(connection: sqlite3.Connection, files: dict[str, bytes]) -> None:
 
 def contained(name: str) -> str:
     """A name from an upload, a sheet or someone else's database must not lead out of a folder or a zip."""
-    return "/".join(part for part in re.split(r"[/\\]", name) if part not in ("", ".", ".."))
+    return "/".join(part for part in re.split(r"[/\\]", name) if not re.fullmatch(r"\.*|[a-zA-Z]:", part))
 
 
 class Outputs:
@@ -36,6 +36,12 @@ class Outputs:
             return not self._wrote(name, self.path(name).read_bytes())
         except FileNotFoundError:
             return False
+
+    def changed_among(self, names: Iterable[str]) -> list[str]:
+        with self._database.reading() as connection:
+            ours = set(connection.execute("SELECT name, digest FROM outputs"))
+        present = (name for name in names if self.path(name).is_file())
+        return [name for name in present if (name, _digest(self.path(name).read_bytes())) not in ours]
 
     def write(self, name: str, data: bytes) -> bool:
         """False if someone else's file is in the way. The caller claims a new file, with the row that it is of."""

@@ -38,7 +38,7 @@ class Plan:
     @property
     def clashes(self) -> list[str]:
         """The names under which the study holds the result of another picture."""
-        return [step.name for step in self.to_do if step.held and step.held.key]
+        return [step.name for step in self.to_do if step.held and step.held.key not in (None, step.key)]
 
 
 def make_plan(study: Study, files: list[InputFile], by_content: bool = False) -> Plan:
@@ -58,7 +58,7 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
         (attrgetter("key", "name"), False),
         (attrgetter("key"), True),
     ):
-        candidates = defaultdict(deque)
+        candidates = defaultdict[object, deque[Held]](deque)
         for row in rows:
             if row.key and row.id in free and not (must_be_gone and _is_there(study, row)):
                 candidates[identity(row)].append(row)
@@ -68,7 +68,12 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
                 steps[number] = step._replace(held=same.popleft())
 
     by_path, taken = {row.path: row for row in rows}, {*names, *(step.name for step in steps)}
+    with study.reading() as stored:
+        unread = stored.turned_but_unread()
     for step in steps:
+        if step.held and step.held.key in unread:
+            plan.to_do.append(step._replace(name=step.held.name))
+            continue
         if step.held:
             renamed = step.held.name.rpartition("/")[2] != step.name.rpartition("/")[2] and step.name not in names
             plan.finished.append(step._replace(name=step.name if renamed else step.held.name))

@@ -15,6 +15,7 @@ from fundus_demo.trust.flags import Flag
 from fundus_demo.trust.interval import Interval
 
 MODELS = ("combined", "yolo", "unet")
+OF_A_MODEL = ("height", "width", "disc", "cup", "disc_confidence", "cup_confidence")
 POINT = np.dtype("<f4")  # good to a thousandth of a pixel
 # A person's word is kept apart from the reading, and the evidence serves only to calibrate a release.
 NOT_STORED = ("from_user", "correction", "evidence")
@@ -39,7 +40,7 @@ class Reading(NamedTuple):
         outlines = []
         for name in MODELS:
             model = facts[name]
-            facts[name] = {field.name: getattr(model, field.name) for field in fields(model)}
+            facts[name] = {field: getattr(model, field) for field in OF_A_MODEL}
             for part in ("disc", "cup"):
                 if outline := facts[name][part]:
                     facts[name][part] = len(outline.points)

@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from fundus_demo.study.calibration import Calibration
 from fundus_demo.study.entries import Query
 from fundus_demo.study.study import Study
-from fundus_demo.study.tables import RESULT_COLUMNS, Record
+from fundus_demo.study.tables import CALIBRATED, RESULT_COLUMNS, Record
 
 
 class Capture(NamedTuple):
@@ -27,18 +28,26 @@ class Records:
 
     captures: list[Capture]
     others: list[str]
+    calibration: Calibration | None
 
     @classmethod
     def of(cls, study: Study, group: str | None = None) -> Self:
         captures, others, query = [], dict[str, str](), Query(order="added", group=group)
+        calibration = Calibration.stored_in(study)
         for number, key, name, stored_facts, stored_cells in study.select("id, key, name, facts, cells", query):
             facts, cells = json.loads(stored_facts), json.loads(stored_cells)
             cells.update(facts["others"], file=name, person=facts["person"], date=facts["date"])
             others.update(facts["others"])
+            if calibration:
+                cells[CALIBRATED] = calibration.applied(key, cells)
             captures.append(Capture(number, key, cells))
-        return cls(captures, list(others))
+        return cls(captures, list(others), calibration)
+
+    @property
+    def further_columns(self) -> list[str]:
+        return [*self.others, CALIBRATED] if self.calibration else self.others
 
     @property
     def columns(self) -> list[str]:
         known = [name for name in ("person", "date") if any(capture.cells[name] for capture in self.captures)]
-        return [*RESULT_COLUMNS, *known, *self.others]
+        return [*RESULT_COLUMNS, *known, *self.further_columns]

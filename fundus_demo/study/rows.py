@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from dataclasses import dataclass
+from typing import Any
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Turn
@@ -11,7 +12,7 @@ from fundus_demo.pipeline.columns import Row
 from fundus_demo.study.decisions import Decision
 from fundus_demo.study.entries import DOUBTFUL_FIRST, searchable, storable
 from fundus_demo.study.facts import Facts
-from fundus_demo.study.job import Outcome, cells_of, with_all_that_is_known
+from fundus_demo.study.job import Outcome, cells_of, stated_eye, with_all_that_is_known
 from fundus_demo.study.readings import Reading
 from fundus_demo.study.settings import Options
 
@@ -31,10 +32,23 @@ class Rows:
     def put(self, name: str, path: bytes, facts: Facts, outcome: Outcome, group: str = "") -> int:
         """Add a file's row, or replace the one of that name in its place."""
         cells, key = outcome.cells, outcome.key
+        if not key:
+            cells = cells | {"eye": stated_eye(self.options, facts)}
         if key and outcome.reading:
             self.keep_reading(key, cells["turn"], outcome.reading)
+        if outcome.patch:
+            self.connection.execute(
+                "INSERT OR IGNORE INTO patches VALUES (?, ?, ?)", [key, cells["turn"], outcome.patch]
+            )
         doubt = DOUBTFUL_FIRST.index(str(cells["status"])) + float(cells.get("quality") or 0) / 2
-        stored = {"list": group, "name": name, "key": key, "doubt": doubt, "redraw": None, "path": path}
+        stored: dict[str, object] = {
+            "list": group,
+            "name": name,
+            "key": key,
+            "doubt": doubt,
+            "redraw": None,
+            "path": path,
+        }
         stored |= _fact_columns(name, facts) | _cell_columns(cells)
         number = self.id_of(name, group)
         marks = ", ".join("?" * len(stored))
@@ -57,13 +71,13 @@ class Rows:
     def showing(self, key: str) -> list[int]:
         return [number for (number,) in self.connection.execute("SELECT id FROM photographs WHERE key = ?", [key])]
 
-    def get(self, number: int, columns: str) -> tuple:
+    def get(self, number: int, columns: str) -> tuple[Any, ...]:
         found = self.connection.execute(f"SELECT {columns} FROM photographs WHERE id = ?", [number]).fetchone()
         if not found:
             raise FundusError(GONE)
         return found
 
-    def set(self, number: int, **columns: object) -> None:
+    def update(self, number: int, **columns: object) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns)
         self.connection.execute(f"UPDATE photographs SET {assignments} WHERE id = ?", [*columns.values(), number])
 
@@ -71,12 +85,19 @@ class Rows:
         """Give a row a new name or new facts."""
         old_name, old_facts = self.get(number, "name, facts")
         before = Facts.from_json(old_facts)
-        self.set(number, name=name, **_fact_columns(name, facts))
+        self.update(number, name=name, **_fact_columns(name, facts))
         if (name, facts.eye, facts.mm_per_px) != (old_name, before.eye, before.mm_per_px):
             self.measure_again(number)
 
     def turn_of(self, decision: Decision) -> Turn:
         return self.options.turn if decision.turn is None else decision.turn
+
+    def turned_but_unread(self) -> set[str]:
+        """The pictures that a decision from another study has turned since they were read."""
+        keys = self.connection.execute("SELECT DISTINCT key FROM decisions WHERE field = 'turn'").fetchall()
+        turns = [(key, self.turn_of(Decision.load(self.connection, key))) for (key,) in keys]
+        query = "SELECT 1 FROM readings WHERE key = ? AND turn = ?"
+        return {key for key, turn in turns if not self.connection.execute(query, [key, turn]).fetchone()}
 
     def analysis(self, number: int) -> Analysis:
         key, facts, reason = self.get(number, "key, facts, reason")
@@ -101,16 +122,14 @@ class Rows:
         self._write(number, json.loads(*self.get(number, "cells")))
 
     def _write(self, number: int, cells: Row) -> None:
-        vcdr = cells["vcdr"]
-        assert not isinstance(vcdr, str)
-        cells = cells | Decision.load(self.connection, *self.get(number, "key")).cells(vcdr)
-        self.set(number, **_cell_columns(cells))
+        cells = cells | Decision.load(self.connection, *self.get(number, "key")).cells(cells)
+        self.update(number, **_cell_columns(cells))
         self.redraw(number)
 
     def redraw(self, number: int) -> None:
         """Mark its masks and overlay as older than this revision."""
         (revision,) = self.connection.execute("SELECT value FROM about WHERE name = 'revision'").fetchone()
-        self.set(number, redraw=revision)
+        self.update(number, redraw=revision)
 
 
 def _fact_columns(name: str, facts: Facts) -> dict[str, object]:

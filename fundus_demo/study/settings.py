@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -64,6 +65,11 @@ class Settings:
             return cls(model["name"], model["revision"], given["model_digest"], options, *made)
         except (OSError, ValueError, KeyError, TypeError):
             return None
+
+    def is_stored_in(self, folder: Path) -> bool:
+        with suppress(FundusError):
+            return self == self.stored_in(folder)
+        return False
 
     def write(self, folder: Path) -> None:
         stored = {

@@ -154,8 +154,8 @@ class Study:
 
     def tally(self, query: Query = EVERYTHING) -> Counter[str]:
         """How many have each status and each decision, how many are "undecided", and "all"."""
-        found = self.select("'all', status, coalesce(decision, 'undecided')", replace(query, order="added"))
-        return Counter(itertools.chain.from_iterable(found))
+        with self.database.reading() as connection:
+            return query.tally(connection)
 
     def select(self, columns: str, query: Query = EVERYTHING, offset: int = 0, limit: int | None = None) -> list[Any]:
         with self.database.reading() as connection:
@@ -227,8 +227,7 @@ class Study:
                 if isinstance(value, Segmentation):
                     analysis = rows.analysis(numbers[0])
                     context["drawn_at"] = analysis.turn if drawn_at is None else drawn_at
-                    shown = decisions.turned(value, analysis.turn - context["drawn_at"])
-                    if (shown.height, shown.width) != (analysis.combined.height, analysis.combined.width):
+                    if not decisions.fits(decisions.turned(value, analysis.turn - context["drawn_at"]), analysis):
                         raise FundusError("The outlines were drawn on a picture of another size.")
                 decisions.save(rows.connection, key, field, value, **context)
             for number in numbers if measured else ():

@@ -1,4 +1,4 @@
-"""Eyes and scales, as people type them. What cannot be understood raises a FundusError that says what can."""
+"""Eyes, scales and grades, as people type them. What cannot be understood raises a FundusError that says what can."""
 
 import re
 import unicodedata
@@ -11,7 +11,9 @@ EYE_WORDS: dict[str, Eye] = {
     **dict.fromkeys(("left", "l", "le", "lt", "os", "oculussinister"), "left"),
     **dict.fromkeys(("right", "r", "re", "rt", "od", "oculusdexter"), "right"),
 }
-SCALE = re.compile(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?) *(mm|μm|um|microns?)? *(?:(?:/|per) *(?:px|pixel))?")
+NUMBER = r"['+]?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)"
+RATIO = re.compile(rf"{NUMBER} *(%)?")
+SCALE = re.compile(rf"{NUMBER} *(mm|μm|um|microns?)? *(?:(?:/|per) *(?:px|pixel))?")
 
 
 def plain(text: str) -> str:
@@ -40,3 +42,14 @@ def scale_from(text: str) -> float | None:
         if is_positive(scale):
             return scale
     raise FundusError(f"{text!r} is not a scale; write millimetres per pixel, such as 0.006.")
+
+
+def ratio_from(text: str) -> float | None:
+    """From "0.45", "0,45" or "45%". A blank gives None."""
+    if is_blank(text) or plain(text) == "ungradable":
+        return None
+    if match := RATIO.fullmatch(plain(text)):
+        ratio = float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+        if ratio <= 1:
+            return ratio
+    raise FundusError(f"{text!r} is not a vCDR; write a number from 0 to 1, or leave the cell empty.")

@@ -109,8 +109,7 @@ def _has_one_thread() -> bool:
 
 def _died(task: Task) -> Outcome:
     return Outcome.error(
-        f"The worker died while reading {task.file.path.name}, perhaps for lack of memory;"
-        " the same command tries it again."
+        f"The worker died while reading {task.name}, perhaps for lack of memory; the same command tries it again."
     )
 
 

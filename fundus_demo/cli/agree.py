@@ -1,0 +1,54 @@
+"""Compare a results folder with graders' vCDRs: bias, limits of agreement, ICC and a Bland-Altman plot."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from fundus_demo.cli.options import tell
+from fundus_demo.core.errors import FundusError
+from fundus_demo.study import exports, plots
+from fundus_demo.study.agreement import Agreement
+from fundus_demo.study.calibration import MIN_PEOPLE, Calibration
+from fundus_demo.study.records import Records
+from fundus_demo.study.study import Study
+from fundus_demo.study.tables import CALIBRATED
+
+FIGURES, PLOT = "agreement.json", "agreement.svg"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR")
+    add("graders", type=Path, metavar="SHEET", help="a CSV or Excel sheet with the columns file and vcdr")
+    add("--calibrate", action=argparse.BooleanOptionalAction, help=f"add or remove the column {CALIBRATED}")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    study = Study.open(arguments.folder)
+    agreement = Agreement.of(Records.of(study), arguments.graders)
+    report = agreement.report()
+    if arguments.calibrate:
+        if not (calibration := agreement.calibration()):
+            raise FundusError(f"A calibration takes uncorrected, graded photographs of {MIN_PEOPLE} people or more.")
+        calibration.store(study)
+    elif arguments.calibrate is False:
+        Calibration.remove(study)
+    study.database.note("agreement", json.dumps(report))
+    tell(exports.write_or_beside(study, FIGURES, json.dumps(report, indent=2).encode() + b"\n"))
+    tell(exports.write_or_beside(study, PLOT, plots.bland_altman(agreement.ours, agreement.theirs).encode()))
+    tell(exports.bring_up_to_date(study))
+
+    print(f"{report['n']} photographs, {report['corrected']} of them corrected: {_in_words(report)}")
+    if left_out := ", ".join(f"{count} {why.replace('_', ' ')}" for why, count in agreement.left_out.items()):
+        print(f"Left out: {left_out}")
+    if offer := report.get("calibration"):
+        column = f"It is the column {CALIBRATED}" if arguments.calibrate else "--calibrate adds it as a column"
+        print(f"Calibrated to these graders, cross-validated: {_in_words(offer['cross_validated'])}. {column}.")
+    print(f"Wrote {study.folder / FIGURES} and {study.folder / PLOT}")
+
+
+def _in_words(figures: dict[str, Any]) -> str:
+    icc = "undefined" if figures["icc"] is None else f"{figures['icc']:.3f}"
+    low, high = figures["limits"]
+    return f"bias {figures['bias']:+.3f}, limits of agreement {low:+.3f} to {high:+.3f}, ICC {icc}"

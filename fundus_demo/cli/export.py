@@ -1,0 +1,30 @@
+"""Bring a results folder's tables, summary and pictures up to date, or zip its corrections to train on."""
+
+import argparse
+from pathlib import Path
+
+from fundus_demo.cli.options import tell
+from fundus_demo.core.errors import FundusError
+from fundus_demo.files.inputs import RESULTS
+from fundus_demo.study import exports
+from fundus_demo.study.corrections import write_corrections
+from fundus_demo.study.study import Study
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR")
+    add("--corrections", type=Path, metavar="ZIP", help="write the corrected photographs and masks here")
+    add("--photos", type=Path, nargs="+", metavar="FOLDER", help="where the photographs are, if they have moved")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    study = Study.open(arguments.folder)
+    if arguments.corrections and arguments.corrections.exists():
+        raise FundusError(f"{arguments.corrections} already exists, and is never overwritten.")
+    if arguments.photos:
+        tell([f"Found {study.find_again(arguments.photos)} of the study's photographs."])
+    tell(exports.bring_up_to_date(study))
+    if arguments.corrections:
+        write_corrections(study, arguments.corrections)
+    print(f"Wrote {arguments.corrections or study.folder / RESULTS}")
