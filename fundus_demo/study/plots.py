@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fundus_demo.core.geometry import Floats
-from fundus_demo.present.charts import ACCENT
+from fundus_demo.present.svg import ACCENT
 from fundus_demo.study.agreement import Figures
 
 WIDTH, HEIGHT = 640, 360
