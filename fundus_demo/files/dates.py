@@ -33,7 +33,7 @@ def read_date(source: ImageSource) -> date | None:
     Example:
         >>> read_date("eye.dcm")
     """
-    with suppress(ImageError), decoder_faults("its tags are damaged"):
+    with suppress(ImageError), decoder_faults():
         return next(filter(None, map(_day, _written_dates(source))), None)
     return None
 

@@ -13,8 +13,9 @@ from pydicom.pixels.utils import get_expected_length
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.photograph import Eye, Photograph, check_size, is_positive
+from fundus_demo.files.jpeg import decode_jpeg
 from fundus_demo.files.pixels import as_rgb, is_square, squared
-from fundus_demo.files.rasters import decode_jpeg, decoder_faults, open_header
+from fundus_demo.files.rasters import decoder_faults, open_header
 
 EYES: dict[str, Eye] = {"L": "left", "R": "right"}
 DAMAGED = "the DICOM file is damaged or cut short"

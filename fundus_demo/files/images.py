@@ -25,7 +25,6 @@ ImageSource = FileSource | Image.Image | np.ndarray | Photograph
 # DICOM's mark after its preamble or, without one, a first tag of group 2 or 8.
 DICOM_HEAD = re.compile(rb".{128}DICM|(DICM)?[\x02\x08]\x00[\x00-\x20]\x00([A-Z]{2}|.\x00\x00\x00)", re.DOTALL)
 DICOM_HEAD_BYTES = 132
-DAMAGED = "the file is damaged or cut short"
 # A mask is runs of one value, which a filter only slows.
 FLAT_PNG = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE
 
@@ -66,7 +65,7 @@ def read_values(source: FileSource, name: str | None = None) -> np.ndarray:
     """
     with _naming(source, name):
         data = _bytes_of(source)
-        with rasters.decoder_faults(DAMAGED):
+        with rasters.decoder_faults():
             image = rasters.open_photograph(data)
             aspect = rasters.declared_aspect(image)
             if image.mode in ("RGB", "CMYK"):
@@ -87,7 +86,7 @@ def read_file(path: Path) -> bytes:
 def holds_picture(file: IO[bytes]) -> bool:
     """Whether it starts as a picture that can be read does, whatever its name."""
     try:
-        with rasters.decoder_faults(DAMAGED):
+        with rasters.decoder_faults():
             return is_dicom(file.read(DICOM_HEAD_BYTES)) or bool(rasters.open_header(file))
     except ImageError as error:
         return str(error) == TOO_MANY_PIXELS
@@ -131,7 +130,7 @@ def _decode(data: bytes) -> Photograph:
         from fundus_demo.files.dicom import read_dicom  # pydicom would slow every start
 
         return read_dicom(data)
-    with rasters.decoder_faults(DAMAGED):
+    with rasters.decoder_faults():
         image = rasters.open_photograph(data)
         aspect = rasters.declared_aspect(image)
         return Photograph(squared(as_rgb(rasters.decode(image, data)), aspect))

@@ -53,6 +53,7 @@ def squared(array: np.ndarray, aspect: float, interpolation: int = cv2.INTER_CUB
 
 def _eight_bits(deep: np.ndarray) -> np.ndarray:
     """Cameras put 10, 12 or 14 bits in a 16-bit file. A hot pixel or column, which erosion removes, does not count."""
-    bits = max(int(cv2.erode(np.ascontiguousarray(deep[::2, ::2]), np.ones((3, 3))).max()).bit_length(), 8)
+    halved = cv2.resize(deep, [(side + 1) // 2 for side in deep.shape[1::-1]], interpolation=cv2.INTER_NEAREST)
+    bits = max(int(cv2.erode(halved, np.ones((3, 3), np.uint8)).max()).bit_length(), 8)
     step = 2.0 ** (8 - bits - bits % 2)
     return cv2.convertScaleAbs(deep, alpha=step, beta=(step - 1) / 2)  # rounds down, and saturates

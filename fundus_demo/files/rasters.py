@@ -9,16 +9,17 @@ from typing import IO, Any
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 from PIL.Image import open as open_image  # ultralytics swaps Image.open for one that installs packages
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.photograph import TOO_MANY_PIXELS, check_size, is_positive
+from fundus_demo.files.jpeg import decode_jpeg
 from fundus_demo.files.pixels import TRANSPOSED, is_square, upright
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF")
+DAMAGED = "the file is damaged or cut short"
 NOT_A_PICTURE = "it is not a JPEG, PNG, TIFF, BMP, WebP, HEIC, AVIF or DICOM picture, or it is damaged"
 OUT_OF_MEMORY = re.compile(r"(insufficient|out of|not enough) memory|(unable|failed) to allocate|bad_alloc", re.I)
 MAX_PAGES = 16
@@ -31,7 +32,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg
 
 
 @contextmanager
-def decoder_faults(cause: str) -> Iterator[None]:
+def decoder_faults(cause: str = DAMAGED) -> Iterator[None]:
     """Decoders fail in many ways. All mean `cause`, but for a lack of memory, which is no fault of the file."""
     try:
         yield
@@ -82,22 +83,9 @@ def decode(image: Any, data: bytes) -> np.ndarray:
             _check_jpeg_strips(image, data)
             ImageOps.exif_transpose(image, in_place=True)
             return samples_of(image)
-    # Pillow would drop the low byte of 16-bit colour, which is most of a 10-bit picture.
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
-    if pixels is None:
-        raise ValueError
-    return pixels
-
-
-def decode_jpeg(data: bytes) -> np.ndarray:
-    """Other decoders paper over damage in the middle, and give a picture whose lower part has slipped."""
-    try:
-        check_size(*simplejpeg.decode_jpeg_header(data)[:2])
-        return simplejpeg.decode_jpeg(data, strict=True)
-    except ValueError as error:
-        if OUT_OF_MEMORY.search(str(error)):
-            raise MemoryError from None
-        raise ImageError(f"the file is damaged or cut short ({error})") from None
+        case "WEBP":  # older versions of OpenCV do not turn it
+            return upright(_decode_in_opencv(data, cv2.IMREAD_IGNORE_ORIENTATION), _exif(image).get(Tag.Orientation))
+    return _decode_in_opencv(data)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:
@@ -122,14 +110,14 @@ def declared_aspect(image: Any) -> float:
 
 def _exif(image: Image.Image) -> Image.Exif:
     """A picture is whole without its EXIF data, which editors often mangle."""
-    with suppress(ImageError), decoder_faults("its EXIF data is damaged"):
+    with suppress(ImageError), decoder_faults():
         return image.getexif()
     return Image.Exif()
 
 
 def _full_pages(image: Any) -> list[int]:
     """Those not marked as previews, and more than half as large as the largest."""
-    sides = {}
+    sides: dict[int, int] = {}
     for page in range(MAX_PAGES):
         try:
             image.seek(page)
@@ -144,6 +132,14 @@ def _is_preview(image: Any, page: int) -> bool:
     if image.format == "MPO" and page:  # a phone adds its depth and brightness maps in grey
         return image.mode == "L" or "Thumbnail" in image.mpinfo[MPO_ENTRIES][page]["Attribute"]["MPType"]
     return image.format == "TIFF" and bool(image.tag_v2.get(Tag.NewSubfileType, 0) & REDUCED_PAGE)
+
+
+def _decode_in_opencv(data: bytes, flags: int = 0) -> np.ndarray:
+    """Pillow would drop the low byte of 16-bit colour, which is most of a 10-bit picture."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | flags)
+    if pixels is None:
+        raise ImageError(DAMAGED)
+    return pixels
 
 
 def _decode_deep_tiff(image: Any, data: bytes) -> np.ndarray:

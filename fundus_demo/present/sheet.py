@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import cast
 
 from fpdf import FPDF
 
@@ -87,7 +88,7 @@ class Sheet(FPDF):
         notes = list(map(fonts.printable, lines))
         self._choose_font("".join(notes), NOTE_SIZE, bold=False)
         height = self.multi_cell(0, NOTE_SIZE * LINE_PER_POINT, "\n".join(notes), dry_run=True, output="HEIGHT")
-        self.set_y(max(self.y + 2, self.h - BOTTOM_MARGIN - float(height)))
+        self.set_y(max(self.y + 2, self.h - BOTTOM_MARGIN - cast(float, height)))
         for note in notes:
             self.say(note, NOTE_SIZE)
 
@@ -95,7 +96,8 @@ class Sheet(FPDF):
         """Write the PDF, and any folders above it."""
         if (scale := (self.h - BOTTOM_MARGIN) / max(self.lowest, self.y)) < 0.999:
             shift = f"{self.w_pt * (1 - scale) / 2:.2f} {self.h_pt * (1 - scale):.2f}"
-            self.pages[1].contents[:0] = f"{scale:.4f} 0 0 {scale:.4f} {shift} cm\n".encode()
+            shrink = f"{scale:.4f} 0 0 {scale:.4f} {shift} cm\n"  # PDF's operator that scales all that follows
+            cast(bytearray, self.pages[1].contents)[:0] = shrink.encode()
         long_path(path.parent).mkdir(parents=True, exist_ok=True)
         long_path(path).write_bytes(self.output())
 

@@ -69,6 +69,28 @@ def test_a_jpeg_damaged_in_the_middle(example, spoil):
             read_image(spoil(data, start))
 
 
+def test_zeros_that_the_decoder_takes_for_a_picture(clean):
+    data, unnoticed = saved(clean, "JPEG", quality=98), 0
+    for start in range(3000, len(data) - 3000, 150):
+        with pytest.raises(ImageError, match="damaged") as refusal:
+            read_image(zeroed(data, start, 512))
+        unnoticed += "zeroed" in str(refusal.value)
+    assert unnoticed
+
+
+@pytest.mark.parametrize("options", [{"optimize": True}, {"progressive": True}, {"comment": bytes(999)}])
+def test_a_wide_black_border_may_be_stored_as_zeros(clean, options):
+    framed = np.pad(clean[::8, ::8], [(800, 800), (800, 800), (0, 0)])
+    assert bytes(512) in (data := saved(framed, "JPEG", **options))
+    assert np.array_equal(read_image(data), np.asarray(Image.open(io.BytesIO(data))))
+
+
+def test_a_phone_that_leaves_the_scans_unused_fields_zero(clean):
+    data = saved(clean, "JPEG")
+    assert data.count(b"\x11\x00\x3f\x00") == 1
+    assert np.array_equal(read_image(data.replace(b"\x11\x00\x3f\x00", b"\x11\x00\x00\x00")), read_image(data))
+
+
 def test_a_damaged_jpeg_inside_another_format(clean, dicom):
     for data in (
         baseline(dicom, clean, saved(clean, "JPEG", quality=98)),

@@ -103,14 +103,16 @@ def middling(pixels):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_a_file_its_bytes_and_its_pillow_image(analyzer, middling, reading, tmp_path, kind):
+def test_a_file_its_bytes_and_its_pillow_image(middling, tmp_path, kind):
     path = tmp_path / "Глаз 眼.v1.2.JPG"
     path.write_bytes(FILES[kind](middling))
-    assert np.abs(read_image(path).astype(int) - middling).mean() < 3
     pillow = [] if kind == "12 bits in 16" else [Image.open(path)]  # Pillow has dropped the low bits already
     for source in (path, path.read_bytes(), *pillow):
-        analysis = analyzer.analyze(source)
-        assert (analysis.vcdr, analysis.eye) == (pytest.approx(reading.vcdr, abs=0.02), "left")
+        assert np.abs(read_image(source).astype(int) - middling).mean() < 3
+
+
+def test_a_path_reads_exactly_as_its_array(analyzer, example, reading):
+    assert analyzer.analyze(np.asarray(Image.open(example))).to_dict() == reading.to_dict()
 
 
 @pytest.mark.parametrize("kind", FRAMINGS)
