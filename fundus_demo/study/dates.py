@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal, get_args
 
 from fundus_demo.core.errors import FundusError
@@ -15,6 +15,8 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 TIME = re.compile(r"(?:[ t_]+|, *)\d\d?:\d\d.*|(?<=\d{8})[t_]?\d{4,6}z?$")
 PARTS = re.compile(rf"\d+|{'|'.join(MONTHS)}")
 YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(-(0[1-9]|1[0-2]))?")
+# What a cell that lost its format shows for the years 1982 to 2064. Other programs' counts of days are smaller.
+EXCEL_DAYS, EXCEL_START = re.compile(r"[345]\d{4}([.,]\d+)?"), date(1899, 12, 30)
 EARLIEST_YEAR = 1950
 
 
@@ -53,6 +55,8 @@ def _readings(text: str) -> dict[str, str]:
     text = TIME.sub("", plain(text))
     if YEAR_OR_MONTH.fullmatch(text):
         return dict.fromkeys(get_args(DateOrder), text)
+    if EXCEL_DAYS.fullmatch(text):
+        return dict.fromkeys(get_args(DateOrder), str(EXCEL_START + timedelta(int(text[:5]))))
     parts = PARTS.findall(text)
     readings = {order: day for order in get_args(DateOrder) if (day := _day(parts, order))}
     named_month = any(part in MONTHS for part in parts)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fundus_demo.core.geometry import Floats
-from fundus_demo.present.svg import ACCENT
+from fundus_demo.present.svg import ACCENT, curve, text, whole
 from fundus_demo.study.agreement import Figures
 
 WIDTH, HEIGHT = 640, 360
 LEFT, RIGHT, TOP, BOTTOM = 72, 610, 16, 306
 BINS = 40
+INK = "#333"
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,17 @@ class Axes:
     def y(self, value: float) -> float:
         return round(BOTTOM - (value - self.low) / (self.high - self.low) * (BOTTOM - TOP), 1)
 
-    def level(self, value: float, style: str) -> str:
-        return f'<path d="M{LEFT} {self.y(value)}H{RIGHT}" {style}/>'
+    def level(self, value: float, colour: str, dashed: bool = False) -> str:
+        return curve([(LEFT, self.y(value)), (RIGHT, self.y(value))], colour, dashed)
 
     def svg(self, marks: Iterable[str], ticks: Iterable[float], across: str, up: str) -> str:
         parts = [f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>']
         for tick in ticks:
-            parts += [self.level(tick, 'stroke="#ddd"'), _label(LEFT - 8, self.y(tick) + 4, f"{tick:,g}", "end")]
-        parts += [_label(self.x(tenth / 10), BOTTOM + 18, f"{tenth / 10:g}") for tenth in range(11)]
-        parts += [*marks, _label((LEFT + RIGHT) / 2, HEIGHT - 12, across)]
-        parts.append(f'<g transform="rotate(-90)">{_label(-(TOP + BOTTOM) / 2, 18, up)}</g>')
-        frame = f'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif"'
-        return f'<svg {frame} font-size="13" role="img" aria-label="{up}, by {across}">{"".join(parts)}</svg>'
+            parts += [self.level(tick, "#eee"), text(LEFT - 8, self.y(tick) + 4, f"{tick:,g}", INK, "end")]
+        parts += [text(self.x(tenth / 10), BOTTOM + 18, f"{tenth / 10:g}", INK) for tenth in range(11)]
+        parts += [*marks, text((LEFT + RIGHT) / 2, HEIGHT - 12, across, INK)]
+        parts.append(f'<g transform="rotate(-90)">{text(-(TOP + BOTTOM) / 2, 18, up, INK)}</g>')
+        return whole(parts, HEIGHT, f"{up}, by {across}", WIDTH)
 
 
 def histogram(readings: Floats, of_what: str) -> str:
@@ -60,9 +60,8 @@ def bland_altman(ours: Floats, theirs: Floats) -> str:
     places = {(axes.x((a + b) / 2), axes.y(a - b)) for a, b in zip(ours.tolist(), theirs.tolist(), strict=True)}
     marks = [f'<circle cx="{x}" cy="{y}" r="3" fill="{ACCENT}" fill-opacity="0.5"/>' for x, y in sorted(places)]
     for name, value in zip(("bias", "lower limit", "upper limit"), (figures.bias, *figures.limits), strict=True):
-        dashes = "none" if name == "bias" else "6 4"
-        marks.append(axes.level(value, f'stroke="black" stroke-dasharray="{dashes}"'))
-        marks.append(_label(LEFT + 6, axes.y(value) - 5, f"{name} {value:+.3f}", "start"))
+        marks.append(axes.level(value, INK, dashed=name != "bias"))
+        marks.append(text(LEFT + 6, axes.y(value) - 5, f"{name} {value:+.3f}", INK, "start"))
     ticks = (np.arange(-int(reach / step), int(reach / step) + 1) * step).round(3)
     return axes.svg(marks, ticks, f"Mean of the two vCDRs ({figures.n:,} photographs)", "fundus-demo less graders")
 
@@ -71,7 +70,3 @@ def _step(span: float) -> float:
     """A round number that fits into the span at most eight times."""
     power = 10 ** np.floor(np.log10(span / 8))
     return float(next(power * times for times in (1, 2, 5, 10) if power * times * 8 >= span))
-
-
-def _label(x: float, y: float, words: str, anchor: str = "middle") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{words}</text>'

@@ -19,6 +19,7 @@ Value = TypeVar("Value")
 TEXT_SUFFIXES, WORKBOOK_SUFFIXES = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SEPARATORS = ",;\t|"
+TOTALS = ("total", "sum", "mean", "average")
 LINES_ABOVE_HEADER = 50
 FILE_HEADINGS = ("file", "filename", "filepath", "path", "image", "imagefile", "imagefilename", "photo", "photograph")
 
@@ -59,8 +60,10 @@ class Sheet:
             raise FundusError(
                 f"Line {long.number} of {path} has more cells than the header; quote any text that holds a separator."
             )
-        padded = [Line(line.number, (line.cells + [""] * width)[:width]) for line in below]
-        return cls(path, [name or f"column_{place + 1}" for place, name in enumerate(header.cells[:width])], padded)
+        headings, *rows = ((line.cells + [""] * width)[:width] for line in (header, *below))
+        places = [place for place in range(width) if headings[place] or any(row[place] for row in rows)]
+        kept = [Line(line.number, [row[place] for place in places]) for line, row in zip(below, rows, strict=True)]
+        return cls(path, [headings[place] or f"column_{place + 1}" for place in places], kept)
 
     def column(self, *spellings: str) -> int | None:
         """The place of the column that is headed by the first spelling, or else by one of the others."""
@@ -110,8 +113,14 @@ def _width(line: Line) -> int:
 
 
 def _is_data(line: Line, header: Line) -> bool:
-    comment = line.cells[0].startswith("# ") if line.cells else False
-    return any(line.cells) and not comment and line.cells != header.cells
+    """Not a blank, a comment, the header again, or a total that stands where a file would."""
+    if not any(line.cells) or line.cells[0].startswith(("# ", "```")) or line.cells == header.cells:
+        return False
+    return not any(
+        letters(heading) in FILE_HEADINGS
+        for heading, cell in zip(header.cells, line.cells, strict=False)
+        if cell.lower().rstrip(":") in TOTALS
+    )
 
 
 def _text_table(path: Path, data: bytes) -> dict[str, list[Line]]:

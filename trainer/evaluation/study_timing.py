@@ -1,0 +1,72 @@
+"""How long a large study takes to list and export: `python -m trainer.evaluation.study_timing [ROWS]`."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+import fundus_demo
+from fundus_demo import Analyzer
+from fundus_demo.files.inputs import InputFile
+from fundus_demo.pipeline.comparison import Verdict
+from fundus_demo.study import comparisons, exports, job, places
+from fundus_demo.study.entries import Query
+from fundus_demo.study.facts import Facts
+from fundus_demo.study.settings import Options
+from fundus_demo.study.study import Study
+from fundus_demo.study.summary import SAMPLE
+
+EXAMPLE = Path(fundus_demo.__file__).parent / "ui" / "example.jpg"
+
+
+def large_study(folder: Path, count: int) -> Study:
+    """People with two eyes, two visits and two captures, all the example's outlines under scattered readings.
+
+    Its comparisons are stored already, as they are after a batch. Only the summary's sample has real files.
+    """
+    analyzer, random = Analyzer.from_pretrained(), np.random.default_rng(0)
+    study = Study.start(folder / "results", analyzer.release, Options())
+    outcome = job.measure(analyzer, Options(), job.Task(InputFile(EXAMPLE, EXAMPLE.name)))
+    with study.writing() as rows:
+        for number in range(count):
+            path, key = folder / f"{number}.jpg", f"z{number:031}"
+            if number < SAMPLE:
+                path.write_bytes(data := EXAMPLE.read_bytes() + bytes(number))
+                key = job.content_key(data)
+            scattered = dict(
+                zip(("vcdr", "vcdr_model", "quality"), random.beta(9, 9, 3).round(4).tolist(), strict=True)
+            )
+            cells = outcome.cells | scattered | {"eye": ("left", "right")[number % 2]}
+            facts = Facts(f"P{number // 8}", date=("2021-03-01", "2026-03-01")[number // 2 % 2], others={"age": "61"})
+            rows.put(path.name, places.stored(study.home, path), facts, replace(outcome, cells=cells, key=key))
+    with patch.object(comparisons, "_compare", lambda *_: Verdict(True, 0.01, 0.1, False)):
+        exports.eyes_csv(study)
+    return study
+
+
+def main(count: int = 50_000) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        study = large_study(Path(folder), count)
+        steps: dict[str, Callable[[], object]] = {
+            "open, count and list 100": lambda: (Study.open(study.folder).tally(), study.entries(limit=100)),
+            "search": lambda: study.entries(Query("p123"), limit=100),
+            "a random 100": lambda: study.entries(Query(order="random"), limit=100),
+            "save a decision": lambda: study.decide(str(study.entry(1).key), verdict="accepted"),
+            "the next photograph": lambda: study.exhibit(2).close_up,
+            "results.csv alone": lambda: exports.write_results(study),
+            "results.csv, eyes.csv and the summary": lambda: exports.bring_up_to_date(study),
+        }
+        print(f"{count:,} rows, {study.database.path.stat().st_size / 1e6:.0f} MB")
+        for name, step in steps.items():
+            wall, processor = time.perf_counter(), time.process_time()
+            step()
+            print(f"{name}: {time.perf_counter() - wall:.3f} s ({time.process_time() - processor:.3f} s of CPU)")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
