@@ -29,12 +29,13 @@ LEAST_CONTRAST = 0.3
 # The search that gives the exact fit a start: degrees, relative sizes, and shifts in pixels of the coarse grid.
 COARSE = 3
 TILTS, SIZES, SHIFT = range(-30, 31, 6), (0.87, 1, 1.15), 4
+# The exact fit is OpenCV's enhanced correlation coefficient, first on blurred vessels and then on sharp ones.
 ECC_BLURS = 9, 3
 STEPS = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-3
 # Of the vessels' correlation. One eye's is typically 0.8, and two people's 0.2.
 LEAST_MATCH = 0.4
-# Of the patch, that both photographs must show: a scrap of retina can match by chance.
-LEAST_SHARED = 0.2
+# Of the patch, that both photographs show. Less than the usual matches by chance more easily, and so must match better.
+USUAL_SHARED = 0.5
 
 FORMAT_VERSION, HEAD = 1, struct.Struct("<B4d")
 
@@ -126,7 +127,7 @@ def align(first: Patch, second: Patch) -> Alignment | None:
     shared = first.usable * _sampled(second.usable, fit)
     ours, theirs = first.vessels * shared, _sampled(second.vessels, fit) * shared
     match = float((ours * theirs).sum() / np.sqrt((ours**2).sum() * (theirs**2).sum() + 1e-9))
-    if match < LEAST_MATCH or shared.mean() < LEAST_SHARED:
+    if match * min(shared.mean() / USUAL_SHARED, 1) ** 0.5 < LEAST_MATCH:
         return None
     return Alignment(then(inverted(second.to_photograph), inverted(fit), first.to_photograph), match)
 

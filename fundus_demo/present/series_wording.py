@@ -22,7 +22,7 @@ NOTES = (
     "were available.",
     wording.NOT_ASSESSED,
 )
-NO_MATCH = "The vessels do not match: these are not the same eye, or one is too unclear to tell. No change is reported."
+NO_MATCH = "The vessels do not match: these are not the same eye, or one shows too little to tell. No change is given."
 
 
 def outcome(verdict: Verdict) -> str:

@@ -12,6 +12,7 @@ from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
+from trainer.augment.cameras import another_camera
 from trainer.augment.cups import resize_cup
 from trainer.data.sources import Split
 from trainer.evaluation.rims import rim_differences
@@ -21,6 +22,7 @@ IMITATED_CHANGE = 0.1
 # Of the rim, so that a cup that nearly fills its disc still leaves something to warp.
 MOST_TAKEN = 0.95
 WIDEST_VESSEL = 0.2  # in disc diameters
+COARSEST = 0.5
 STRANGERS_EACH = 4
 
 Imitation = Callable[[Pixels, Segmentation], Pixels]
@@ -42,7 +44,12 @@ def paler(pixels: Pixels, found: Segmentation) -> Pixels:
     return np.asarray(cv2.subtract(enlarged(bare, found), bare - pixels), np.uint8)
 
 
-IMITATIONS: dict[str, Imitation] = {"enlarged": enlarged, "paler": paler}
+def other_camera(pixels: Pixels, _: Segmentation) -> Pixels:
+    """No change in the eye: other light, colour, focus and resolution, always the same for one photograph."""
+    return another_camera(pixels, np.random.default_rng(int(pixels.sum())), COARSEST)
+
+
+IMITATIONS: dict[str, Imitation] = {"enlarged": enlarged, "paler": paler, "other_camera": other_camera}
 
 
 @dataclass(frozen=True)
@@ -101,10 +108,10 @@ def score_repeats(analyzer: Analyzer, split: Split) -> Figures:
     if analyzer.release.config.noise:
         each["unchanged_called_changed"] = [pair.comparison.changed for pair in aligned]
         for name in IMITATIONS:
-            # One that no longer aligns, or is declined, is a miss.
+            # One that no longer aligns, or is declined, counts as not called changed.
             outcomes = [pair.imitated[name] for pair in aligned]
             each[f"{name}_called_changed"] = [bool(one.changed) for one in outcomes]
-            each[f"{name}_by_change_alone"] = [(one.change or 0) > (one.smallest_change or 0) for one in outcomes]
+            each[f"{name}_by_change_alone"] = [abs(one.change or 0) > (one.smallest_change or 0) for one in outcomes]
     figures = {name: np.mean(values) for name, values in each.items() if values}
     for name in ("change", "shift") if aligned else ():
         sizes = np.abs([getattr(pair.comparison, name) for pair in aligned])
