@@ -88,10 +88,10 @@ def _add(desk: Desk, place: Place, name: str, data: bytes) -> None:
         replaced = there if place in FOR_ONE_PHOTOGRAPH else []
         for entry in replaced:
             if entry.decided_at:
-                desk.study.add(desk.analyzer, InputFile.of(desk.upload_of(entry), entry.name), EARLIER)
+                desk.study.add(desk.analyzer, InputFile(desk.upload_of(entry), entry.name), EARLIER)
         # The old row goes first, or a new photograph of the same name would be numbered.
         desk.study.remove([entry.id for entry in replaced])
-        desk.study.add(desk.analyzer, InputFile.of(path, name), place)
+        desk.study.add(desk.analyzer, InputFile(path, name), place)
         _delete_unlisted(desk)
 
 

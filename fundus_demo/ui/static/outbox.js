@@ -48,7 +48,7 @@ async function sendAll() {
 
 async function sendFirst() {
   const { slot, id, name, key, seen, change } = queue[0];
-  let view;
+  let view, refused;
   try {
     view = await ask("photograph", { id }, "PATCH", { key, seen, change });
     // What was decided next builds on this decision, but not on anything that someone else did meanwhile.
@@ -60,12 +60,13 @@ async function sendFirst() {
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
+    refused = change;
     say(`Not saved for ${name}: ${error.message}`);
   }
   queue.shift();
   delete kept[slot];
   answers.set(key, performance.now());
-  announce({ key }, { view });
+  announce({ key }, { view, refused });
 }
 
 start();

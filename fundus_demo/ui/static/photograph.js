@@ -98,7 +98,12 @@ class Photograph extends HTMLElement {
       control.onchange = () => this.decide({ [control.name]: control.value });
     }
     document.addEventListener("keydown", (event) => this.shortcut(event));
-    onChange(({ key, view }) => key && key === this.view?.key && (view?.id === this.view.id ? this.update(view) : this.refresh()));
+    onChange(({ key, view, refused }) => {
+      if (!key || key !== this.view?.key) return;
+      // Outlines that gave way to someone else's stay one step back.
+      if (refused?.outlines && this.offsetParent) this.history.back.push(refused.outlines);
+      view?.id === this.view.id ? this.update(view) : this.refresh();
+    });
     onPulse(() => this.refresh());
   }
 

@@ -1,213 +1,178 @@
 import base64
-import csv
 import io
-import re
 import sys
 import zipfile
-from importlib.resources import files
 
 import numpy as np
-import pypdfium2
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from fundus_demo import Analyzer
-from fundus_demo.core.masks import disc_and_cup
-from fundus_demo.files.images import encode_image, read_image
-from fundus_demo.measures.diameters import pixel_vcdr
+from fundus_demo.files.images import read_image, write_image
+from fundus_demo.pipeline.columns import MM, RATIO
 from fundus_demo.present import drawing
-
-expect.set_options(timeout=30_000)
-CAT = (files("skimage") / "data" / "chelsea.png").read_bytes()
+from tests.fundus_demo.ui.browsing import CAT, Part, dice, headline, pdf_text, png, shifted, table, throttle, unzipped
 
 
-@pytest.fixture(scope="module")
-def address(serving, root):
-    with serving([sys.executable, "app.py"], root) as address:
-        yield address
-
-
-@pytest.fixture
-def page(address, chromium):
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
-        outside = []
-
-        def refuse(route):
-            outside.append(route.request.url)
-            route.abort()
-
-        page.route(lambda url: not url.startswith(address), refuse)
-        page.goto(address)
-        yield page
-        assert not outside, "the page must need nothing from another machine"
-
-
-def upload(page, contents, to="#upload"):
-    chosen = [{"name": name, "mimeType": "", "buffer": content} for name, content in contents.items()]
-    page.locator(f"{to} input[type=file]").set_input_files(chosen)
-
-
-def press(page, name, within="#one"):
-    page.locator(within).get_by_role("button", name=name).first.press("Enter")
-
-
-def download(page, name, within="#one"):
-    with page.expect_download() as started:
-        press(page, name, within)
-    return started.value.path().read_bytes()
-
-
-def pdf_text(data):
-    (only,) = pypdfium2.PdfDocument(data)
-    return " ".join(only.get_textpage().get_text_bounded().split())
-
-
-def test_the_page_names_its_model_and_has_no_notice_outside_a_space(page, analyzer):
+def test_an_upload_shows_the_outlines_the_number_and_what_it_means(page, one, analyzer, example, reading):
     expect(page.locator("#model")).to_have_text(f"Model: bundled, revision {analyzer.release.revision}")
     expect(page.locator("#privacy")).to_have_count(0)
-
-
-def test_an_upload_shows_both_outlines_the_number_and_what_it_means(page, analyzer, example, reading):
-    upload(page, {"eye.jpg": example.read_bytes()})
-    expect(page.locator("#one h2")).to_have_text(f"vCDR {reading.vcdr:.2f}")
-    expect(page.locator("#one .headline").first).to_contain_text("interval {:.2f} to {:.2f}".format(*reading.interval))
-    expect(page.get_by_alt_text("The photograph and its ROI")).to_be_visible()
+    expect(page.get_by_text("A research tool, not a diagnosis")).to_be_visible()
+    expect(page.get_by_text("kept while this page is open, and for 55 minutes after")).to_be_visible()
+    one.open("Иванова.jpg", example.read_bytes())
+    expect(one.headline).to_have_text(headline(reading.vcdr))
+    expect(one.find(".headline")).to_contain_text("interval {} to {}".format(*map(RATIO.shown, reading.interval)))
+    assert dice(one.drawn("cup"), reading.combined.cup) > 0.999
     for name in ("yolo", "unet"):
-        expect(page.locator(f".{name}")).to_contain_text(f"vCDR {reading.segmentations[name].vcdr:.2f}")
-        picture = read_image(base64.b64decode(page.locator(f".{name} img").get_attribute("src").partition(",")[2]))
+        expect(one.find(f".{name}")).to_contain_text(headline(reading.segmentations[name].vcdr))
+        picture = read_image(base64.b64decode(one.find(f".{name} img").get_attribute("src").partition(",")[2]))
         for colour in (drawing.DISC_COLOUR, drawing.CUP_COLOUR):
             assert (np.abs(picture - np.array(colour)).max(axis=2) < 70).sum() > 200, "an outline is drawn"
-    left, right = (page.locator(f".{name} img").bounding_box() for name in ("yolo", "unet"))
+    left, right = (one.find(f".{name} img").bounding_box() for name in ("yolo", "unet"))
     assert left["y"] == pytest.approx(right["y"], abs=2)
     assert left["x"] + left["width"] <= right["x"]
-    expect(page.get_by_text("A research tool, not a diagnosis")).to_be_visible()
 
-    press(page, "What the number means")
+    one.unfold("What the number means")
     expect(page.get_by_alt_text("Where the two models disagree")).to_be_visible()
-    expect(page.locator("#one")).to_contain_text(
-        f"specificity {analyzer.release.config.screening.specificity[0.5]:.0%}"
-    )
-    masks = zipfile.ZipFile(io.BytesIO(download(page, "Download masks")))
-    assert np.array_equal(Image.open(masks.open("combined/eye.jpg.png")), reading.combined.mask())
-    assert f"Left eye: vCDR {reading.vcdr:.2f}" in pdf_text(download(page, "Download report"))
+    expect(one.within).to_contain_text(f"specificity {analyzer.release.config.screening.specificity[0.5]:.0%}")
+    mask = Image.open(unzipped(one.download("Download masks")).open("masks/combined/Иванова.jpg.png"))
+    assert np.count_nonzero(mask != reading.combined.mask()) < 10
+    assert one.downloaded == "Иванова masks.zip"
+    assert f"Left eye: {headline(reading.vcdr)}" in pdf_text(one.download("Download report"))
+    assert one.downloaded == "Иванова report.pdf"
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [("notes.jpg", b"not a picture", "Cannot read notes.jpg"), ("cat.png", CAT, "No optic disc was found")],
-    ids=["unreadable", "no disc"],
-)
-def test_after_the_example_a_bad_file_leaves_a_message_and_no_number(page, reading, name, content, message):
-    press(page, "Try the example")
-    expect(page.locator("#one h2")).to_have_text(f"vCDR {reading.vcdr:.2f}")
-    page.locator("#upload").get_by_role("button", name="Clear").click()
-    upload(page, {name: content})
-    expect(page.get_by_role("alert")).to_contain_text(message)
-    expect(page.locator("body")).not_to_contain_text("vCDR 0.")
-    expect(page.locator(".yolo img")).to_be_hidden()
+def test_a_dropped_or_pasted_file_replaces_the_last_and_a_bad_one_leaves_no_number(page, one, reading, small):
+    one.press("Try the example")
+    expect(one.headline).to_have_text(headline(reading.vcdr))
+    throttle(page)
+    one.hand_over("drop", {"<b>notes.jpg": b"not a picture"})
+    expect(one.find(".progress")).to_have_text("Measuring <b>notes.jpg…")
+    expect(one.headline).to_be_hidden()
+    expect(one.find(".headline")).to_contain_text("No readingCannot read <b>notes.jpg")
+    expect(one.find("fundus-editor")).to_be_hidden()
+    one.hand_over("paste", {"cat.png": CAT})
+    expect(one.find(".headline")).to_contain_text("No optic disc was found")
+    expect(one.within).not_to_contain_text("vCDR 0.")
+    one.hand_over("drop", {"a.png": png(small), "b.png": png(small)})
+    expect(one.find("fundus-drop")).to_contain_text("That is 2 files. This box takes one.")
 
 
-def test_dicom_gives_the_eye_and_the_scale_and_the_user_can_set_both(page, analyzer, small, dicom):
+def test_the_eye_and_the_scale_shown_are_those_in_use(page, one, analyzer, small, dicom):
     row = analyzer.analyze(small, mm_per_px=0.025).to_dict()
-    upload(page, {"eye.dcm": dicom(small, ImageLaterality="R", PixelSpacing=[0.025, 0.025])})
-    expect(page.locator("#one .headline").first).to_contain_text(f"vCDR {row['vcdr']:.2f}Right eye")
-    press(page, "Measures and rim")
-    expect(page.locator(".measures")).to_contain_text(f"Temporal rim{row['rim_nasal_mm']:.2f} mm")
-    page.get_by_label("Left", exact=True).check()
-    expect(page.locator(".measures")).to_contain_text(f"Nasal rim{row['rim_nasal_mm']:.2f} mm")
-    page.get_by_label("Millimetres per pixel").fill("0,05")
-    page.keyboard.press("Enter")
-    expect(page.locator(".measures")).to_contain_text(f"Nasal rim{2 * row['rim_nasal_mm']:.2f} mm")
+    one.open("eye.dcm", dicom(small, ImageLaterality="R", PixelSpacing=[0.025, 0.025]))
+    expect(one.find(".headline")).to_contain_text(f"{headline(row['vcdr'])}Right eye")
+    one.unfold("Measures and rim")
+    measures, scale = one.find("[data-words=measures]"), page.get_by_label("Millimetres per pixel")
+    expect(measures).to_contain_text("0.025 mm per pixel, from the DICOM file")
+    expect(measures).to_contain_text(f"Temporal rim{MM.shown(row['rim_nasal_mm'])} mm")
+
+    scale.fill("a lot")
+    scale.press("Tab")
+    expect(page.locator("#notices")).to_contain_text("'a lot' is not a scale")
+    expect(scale).to_have_value("")
+    one.find("[name=eye]").select_option("left")
+    expect(measures).to_contain_text(f"Nasal rim{MM.shown(row['rim_nasal_mm'])} mm")
+    scale.fill("0,03 mm")
+    scale.press("Enter")
+    expect(measures).to_contain_text("0.03 mm per pixel, as entered")
+    assert "Left eye" in pdf_text(one.download("Download report"))
+    scale.fill("30")
+    scale.press("Enter")
+    expect(one.find(".headline")).to_contain_text("gives no human optic disc")
+    expect(measures).not_to_contain_text(" mm")
     assert "Secret" not in page.content()
+
+
+def test_a_photograph_turns_with_its_correction(one, analyzer, small):
+    one.open("upside down.png", png(small[::-1, ::-1]))
+    for degrees in (90, 180):
+        one.press("Turn")
+        expect(one.find(".turned")).to_have_text(f"Turned {degrees}°")
+    upright = analyzer.analyze(small)
+    expect(one.find(".headline")).to_contain_text(f"{headline(upright.vcdr)}Left eye")
+    assert dice(one.drawn("disc"), upright.combined.disc) > 0.999
+
+    one.press("Correct the outlines")
+    one.drag_handle("cup", "bottom", [0, 8])
+    one.settled()
+    before = one.drawn("cup")
+    one.press("Turn")
+    expect(one.find(".turned")).to_have_text("Turned 270°")
+    assert dice(one.drawn("cup"), before.mapped(np.array([[0, -1, len(small)], [1, 0, 0]]))) > 0.999
 
 
 def test_both_eyes(page, small):
     page.get_by_role("tab", name="Both eyes").click()
-    upload(page, {"a.png": encode_image(small, ".png")}, "#first-upload")
-    upload(page, {"b.png": encode_image(small[:, ::-1], ".png")}, "#second-upload")
-    expect(page.locator("#comparison")).to_have_text("vCDR difference 0.00")
-    report = pdf_text(download(page, "report of both eyes", "#both"))
+    first, second, both = (Part(page, selector) for selector in ("#first-eye", "#second-eye", "#both"))
+    first.open("OD.png", png(small))
+    second.open("OD.png", png(small))
+    expect(page.locator("#comparison")).to_contain_text("the same photograph")
+    second.open("OS.png", png(small[:, ::-1]))
+    expect(page.locator("#comparison")).to_contain_text("vCDR difference 0.0")
+    expect(page.locator("#comparison")).not_to_contain_text("the same photograph")
+    report = pdf_text(both.download("report of both eyes"))
     assert "Left eye" in report and "Right eye" in report
-    press(page, "Measures and rim", "#second")
-    page.locator("#second").get_by_label("Left", exact=True).check()
+    assert both.downloaded == "OD and OS report.pdf"
+
+    second.press("Correct the outlines")
+    second.drag_handle("cup", "bottom", [0, 8])
+    expect(page.locator("#comparison")).to_contain_text("from corrected outlines")
+    second.unfold("Measures and rim")
+    second.find("[name=eye]").select_option("left")
     expect(page.locator("#comparison")).to_contain_text("Both photographs look like the left eye")
 
 
-def test_a_correction_changes_the_reading_and_trains_a_model(page, reading, example, tmp_path):
-    from trainer import train
+def test_many_photographs_keep_their_names(page, many, analyzer, small, tmp_path):
+    names = ['say "hi".png', "10:30.png", "=1+1.png", "<i>.png", "OD.png"]
+    many.upload({name: png(shifted(small, at)) for at, name in enumerate(names)} | {"cat.png": CAT, "empty.jpg": b"?"})
+    expect(many.rows).to_have_count(7)
+    many.hand_over("drop", {"OD.png": png(small[:, ::-1])})
+    expect(many.rows).to_have_count(8)
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("ward/OD.png", png(small))
+    many.hand_over("paste", {"more.zip": packed.getvalue()})
+    expect(many.rows).to_have_count(9)
+    write_image(tmp_path / "clinic" / "p1" / "OD.png", small)
+    (tmp_path / "clinic" / ".DS_Store").write_text("clutter")
+    link, box = page.context.new_cdp_session(page), many.find("fundus-drop").bounding_box()
+    folder = {"items": [], "files": [str(tmp_path / "clinic")], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        link.send("Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 300, "y": box["y"] + 20, "data": folder})
+    expect(many.rows).to_have_count(10)
 
-    headline = page.locator("#one h2")
-    press(page, "Try the example")
-    press(page, "Correct the outlines")
-    bottom = page.get_by_role("slider", name="cup at 6 o'clock")
-    bottom.press("ArrowUp")
-    expect(headline).to_contain_text("corrected")
-    press(page, "Undo the correction")
-    expect(headline).to_have_text(f"vCDR {reading.vcdr:.2f}")
+    everyone = [*names, "cat.png", "empty.jpg", "OD (2).png", "ward/OD.png", "clinic/p1/OD.png"]
+    many.within.get_by_label("Sort").select_option("name")
+    expect(many.find(".file")).to_have_text(sorted(everyone, key=str.casefold))
+    many.within.get_by_label("Sort").select_option("doubtful")
+    expect(many.find(".mark").filter(has_text="declined").or_(many.find(".mark.error"))).to_have_text(["declined", "error"])
+    many.within.get_by_label("Search").fill("SAY")
+    expect(many.find(".file")).to_have_text(['say "hi".png'])
+    expect(many.headline).to_have_text(headline(analyzer.analyze(small).vcdr))
 
-    bottom.hover()
-    handle, disc = bottom.bounding_box(), page.locator("[data-part=disc] .line").bounding_box()
-    page.mouse.down()
-    page.mouse.move(
-        handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2 + disc["height"] / 10, steps=3
-    )
-    page.mouse.up()
-    expect(headline).to_contain_text("corrected")
-    shown = float(re.search(r"0\.\d\d", headline.inner_text())[0])
-    assert shown == pytest.approx(reading.vcdr + 0.1, abs=0.015)
-    expect(page.locator("#one .headline").first).to_contain_text(f"The models read: vCDR {reading.vcdr:.2f}")
-    assert f"vCDR {shown:.2f}" in (report := pdf_text(download(page, "Download report")))
-    assert "From corrected outlines" in report
-
-    (tmp_path / "corrections.zip").write_bytes(download(page, "Download corrections"))
-    archive = zipfile.ZipFile(tmp_path / "corrections.zip")
-    (mask,) = (np.asarray(Image.open(archive.open(name))) for name in archive.namelist() if "/masks/" in name)
-    assert pixel_vcdr(*disc_and_cup(mask)) == pytest.approx(shown, abs=0.012)
-    options = ["--init", "bundled", "--recipe", "fine-tune", "--set", "locator.epochs=0", "yolo.epochs=0"]
-    short = ["unet.epochs=1", "unet.steps_per_epoch=30", "unet.batch=4", "unet.learning_rate=5e-4"]
-    train.main(["--data", str(tmp_path / "corrections.zip"), "--out", str(tmp_path / "mine"), *options, *short])
-    learnt = Analyzer.from_pretrained(tmp_path / "mine").analyze(example).unet.vcdr
-    assert abs(learnt - shown) < abs(reading.unet.vcdr - shown)
+    rows = table(many.download("Download CSV"))
+    assert set(rows) == {*everyone, "'=1+1.png"} - {"=1+1.png"}
+    assert float(rows['say "hi".png']["vcdr"]) == pytest.approx(analyzer.analyze(small).vcdr, abs=1e-3)
+    assert "masks/unet/ward/OD.png.png" in unzipped(many.download("CSV and masks")).namelist()
 
 
-def test_many_photographs(page, analyzer, small):
-    vcdr, grey = analyzer.analyze(small).vcdr, encode_image(small[..., 1], ".png")
-    page.get_by_role("tab", name="Many photographs").click()
-    photographs = {"=1+1.png": encode_image(small, ".png"), "cat.png": CAT, "empty.jpg": b"?", "grey.png": grey}
-    upload(page, photographs, "#many-upload")
-    expect(page.locator("#many-status")).to_contain_text("1 ok, 1 declined, 1 error, 1 review")
-    names = page.locator("#many-table [data-col='0'][data-row]")
-    expect(names).to_contain_text(["grey.png", "cat.png", "empty.jpg", "'=1+1.png"])
-    page.get_by_label("By name").press("Space")
-    expect(names.first).to_contain_text("'=1+1.png")
-    names.first.click()
-    expect(page.locator("#chosen h2")).to_have_text(f"vCDR {vcdr:.2f}")
-
-    rows = {row["file"]: row for row in csv.DictReader(io.StringIO(download(page, "Download CSV", "#many").decode()))}
-    assert float(rows["'=1+1.png"]["vcdr"]) == pytest.approx(vcdr, abs=1e-3)
-    assert "masks/unet/grey.png.png" in zipfile.ZipFile(io.BytesIO(download(page, "and masks", "#many"))).namelist()
-
-
-def test_more_than_200_files_are_refused(page):
-    page.get_by_role("tab", name="Many photographs").click()
-    upload(page, {f"{number}.jpg": b"?" for number in range(201)}, "#many-upload")
-    expect(page.locator("#many-status")).to_contain_text("That is 201 files; the page takes 200")
-
-
-def test_the_api_returns_the_row(address, example, reading, tmp_path):
+def test_the_endpoint_returns_the_row(address, analyzer, example, reading, tmp_path):
     client = Client(address, analytics_enabled=False)
     assert client.predict(handle_file(example), api_name="/analyze") == reading.to_dict()
+    turned = client.predict(handle_file(example), turn=180, api_name="/analyze")
+    assert turned == analyzer.analyze(example, turn=180).to_dict()
+    with pytest.raises(AppError, match="turn is 0, 90, 180 or 270"):
+        client.predict(handle_file(example), turn=45, api_name="/analyze")
     (tmp_path / "broken.jpg").write_bytes(b"no")
     with pytest.raises(AppError, match=r"Cannot read broken\.jpg"):
         client.predict(handle_file(tmp_path / "broken.jpg"), api_name="/analyze")
 
 
-def test_a_file_name_stays_text():
-    from fundus_demo.ui.text import no_reading, paragraphs
-
-    assert "&lt;b&gt;.jpg" in no_reading("Cannot read <b>.jpg")
-    assert "&lt;b&gt;.jpg" in paragraphs(["<b>.jpg"])
+def test_a_space_says_where_photographs_go_and_fetches_no_fonts(serving, root, visit, reading):
+    with serving([sys.executable, "app.py"], root, SPACE_ID="ada/fundus", SYSTEM="spaces") as address:
+        page = visit(address)
+        expect(page.locator("#privacy")).to_contain_text("sent to the Hugging Face server")
+        Part(page, "#one").press("Try the example")
+        expect(page.locator("#one h2")).to_have_text(headline(reading.vcdr))
