@@ -12,6 +12,8 @@ Floats = NDArray[np.floating]
 Pixels = NDArray[np.uint8]
 Region = NDArray[np.bool_]
 
+THREE_TURNS = np.array([[-2], [0], [2]]) * np.pi
+
 
 class Box(NamedTuple):
     left: float
@@ -85,8 +87,19 @@ def directions(angles: Floats) -> Floats:
 
 def polar(points: Floats, centre: Floats) -> tuple[Floats, Floats]:
     """Angles, clockwise on screen, and distances of `points` as seen from `centre`."""
-    x, y = np.moveaxis(points - centre, -1, 0)
+    x, y = points[..., 0] - centre[0], points[..., 1] - centre[1]
     return np.arctan2(y, x), np.hypot(x, y)
+
+
+def _unrolled(angles: Floats, distances: Floats) -> tuple[Floats, Floats]:
+    """In order and three times round, to interpolate in. np.interp's own `period` takes far longer."""
+    order = angles.argsort()
+    return (angles[order] + THREE_TURNS).ravel(), np.concatenate([distances[order]] * 3)
+
+
+def _changes(table: Region) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The row and column of each cell that differs from the next in its row."""
+    return np.divmod(np.flatnonzero(table[:, :-1] != table[:, 1:]), table.shape[1] - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,14 +112,23 @@ class Outline:
     def box(self) -> Box:
         return Box(*self.points.min(axis=0).tolist(), *self.points.max(axis=0).tolist())
 
-    @property
+    @cached_property
     def centre(self) -> Floats:
-        return self.points.mean(axis=0)
+        return self.points.sum(axis=0) / len(self.points)
+
+    @cached_property
+    def _closed(self) -> Floats:
+        """The points, and the first again, so that `[:-1]` to `[1:]` are the edges."""
+        return np.concatenate([self.points, self.points[:1]])
+
+    @cached_property
+    def _around(self) -> tuple[Floats, Floats]:
+        return _unrolled(*polar(self.points, self.centre))
 
     @property
     def area(self) -> float:
-        x, y = (self.points - self.centre).T
-        return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
+        x, y = (self._closed - self.centre).T
+        return float(abs(x[1:] @ y[:-1] - y[1:] @ x[:-1]) / 2)
 
     def mapped(self, affine: Floats) -> "Outline":
         return Outline(self.points @ affine[:, :2].T + affine[:, 2])
@@ -115,8 +137,8 @@ class Outline:
         return Outline(self.points[:, ::-1])
 
     def radii(self, centre: Floats, angles: Floats) -> Floats:
-        """The distance from `centre` to the outline in each direction."""
-        return np.interp(angles, *polar(self.points, centre), period=2 * np.pi)
+        """The distance from `centre` to the outline in each direction, from -pi to 2 pi."""
+        return np.interp(angles, *(self._around if centre is self.centre else _unrolled(*polar(self.points, centre))))
 
     def gaps(self, other: "Outline") -> Floats:
         """How far each point is from the other outline, along the line from that one's centre."""
@@ -125,9 +147,9 @@ class Outline:
 
     def reach(self, origin: Floats, rays: Floats) -> Floats:
         """How far each unit ray runs until it last crosses the outline, or 0. The origin may lie outside."""
-        along, across = rays @ (self.points - origin).T, (rays[:, ::-1] * [-1, 1]) @ (self.points - origin).T
-        ray, start = np.nonzero((across > 0) != np.roll(across > 0, -1, axis=1))
-        end = (start + 1) % len(self.points)
+        along, across = rays @ (self._closed - origin).T, (rays[:, ::-1] * [-1, 1]) @ (self._closed - origin).T
+        ray, start = _changes(across > 0)
+        end = start + 1
         share = across[ray, start] / (across[ray, start] - across[ray, end])
         furthest = np.zeros(len(rays))
         np.maximum.at(furthest, ray, along[ray, start] + share * (along[ray, end] - along[ray, start]))
@@ -141,9 +163,9 @@ class Outline:
 
     def crossings(self, levels: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
         """Where edges cross the lines y = level: the line's index, x, and +1 or -1 for the edge's direction."""
-        start, end = self.points, np.roll(self.points, -1, axis=0)
-        line, edge = np.nonzero((start[:, 1] <= levels[:, None]) != (end[:, 1] <= levels[:, None]))
-        (x, y), (run, rise) = start[edge].T, (end - start)[edge].T
+        line, edge = _changes(np.ascontiguousarray(self._closed[:, 1]) <= levels[:, None])
+        start = self._closed[edge]
+        (x, y), (run, rise) = start.T, (self._closed[edge + 1] - start).T
         return line, x + (levels[line] - y) * run / rise, np.sign(rise)
 
     def fill(self, window: tuple[slice, slice]) -> Region:
