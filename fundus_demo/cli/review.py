@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fundus_demo.cli.options import add_model_options
+from fundus_demo.cli.options import add_model_option
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.study.study import Study
 
@@ -13,7 +13,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="a results folder that analyze wrote")
     add("--photos", type=Path, nargs="+", metavar="PATH", help="where the photographs are now, if they have moved")
     add("--open", action="store_true", help="open it in a browser")
-    add_model_options(parser)
+    add_model_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ from fundus_demo.present import wording
 from fundus_demo.release.config import Release
 from fundus_demo.study.entries import Query
 from fundus_demo.study.study import Study
+from fundus_demo.ui import visits
 from fundus_demo.ui.storage import KEEP_SECONDS
 from fundus_demo.ui.text import DECISIONS, STATUSES
 from fundus_demo.ui.uploads import MAX_FILES
@@ -50,6 +51,7 @@ def visitors_page(analyzer: Analyzer) -> gr.Blocks:
     tabs = {
         "one": ("One eye", _eye("one", "Colour fundus photograph", example, "models")),
         "both": ("Both eyes", f'{BOTH}<div class="pair eyes">{pair}</div>'),
+        "visits": ("Visits", visits.HTML),
         "many": ("Many photographs", _review(ORDERS, exports, 'place="many"', drop)),
     }
     with _blocks() as page:

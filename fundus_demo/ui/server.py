@@ -23,7 +23,7 @@ from fundus_demo.present import drawing
 from fundus_demo.release.config import checksum
 from fundus_demo.study import exports
 from fundus_demo.study.study import Study
-from fundus_demo.ui import deciding, downloads, storage, uploads, views
+from fundus_demo.ui import deciding, downloads, storage, uploads, views, visits
 from fundus_demo.ui.desks import Reviewers, Visitors
 from fundus_demo.ui.page import review_page, visitors_page
 
@@ -43,7 +43,7 @@ def serve(analyzer: Analyzer, megabytes: float, open_browser: bool = False) -> N
             storage.sweep(folder / storage.TEMPORARY, time.time() - storage.KEEP_SECONDS)
 
         with storage.every_minute(tidy):
-            _launch(visitors_page(analyzer), _api(visitors, uploads.router), room, open_browser)
+            _launch(visitors_page(analyzer), _api(visitors, uploads.router, visits.router), room, open_browser)
 
 
 def review(study: Study, analyzer: Analyzer, open_browser: bool = False) -> None:

@@ -1,44 +1,57 @@
-"""Times the page in Chromium, from the end of an upload to the frame that shows its outlines."""
+"""Times the page in Chromium: `python -m trainer.evaluation.page_timing [ROWS]` reviews a large study."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.study.summary import SAMPLE
+from trainer.evaluation.study_timing import large_study
 
-WATCH = """() => {
-  performance.clearResourceTimings();
-  window.drawn = new Promise(done => new MutationObserver(async (_, observer) => {
-    const pictures = [...document.querySelectorAll(".yolo img, .unet img")];
-    if (pictures.length < 2) return;
-    observer.disconnect();
-    await Promise.all(pictures.map(picture => picture.decode()));
-    await new Promise(requestAnimationFrame);
-    const upload = performance.getEntriesByType("resource").find(entry => entry.name.includes("/upload?"));
-    done(performance.now() - upload.responseEnd);
-  }).observe(document.body, {childList: true, subtree: true}));
-}"""
+LOOK_MILLISECONDS = 500  # the least that a person spends on a photograph
+# Each ends with the frame after the next photograph's pictures are decoded.
+WATCH = """
+for (const start of ["change", "keydown", "click"]) addEventListener(start, () => window.started = performance.now(), true);
+window.drawn = () => new Promise(done => addEventListener("opened", async function watch({target}) {
+  if (!target.view) return;
+  removeEventListener("opened", watch);
+  await Promise.all([...target.querySelectorAll("img, image")].map(picture => picture.decode()));
+  await new Promise(frame => requestAnimationFrame(() => setTimeout(frame)));
+  done(performance.now() - (window.started ?? 0));
+}));
+window.next = drawn();
+"""
 
 
 @contextmanager
-def _served() -> Iterator[str]:
+def _browsing(chromium: str, *command: str) -> Iterator[Page]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "fundus_demo", "serve"]
-    with subprocess.Popen(command, env=os.environ | {"GRADIO_SERVER_PORT": str(port)}, stdout=sys.stderr) as server:
+    environment = os.environ | {"GRADIO_SERVER_PORT": str(port)}
+    with subprocess.Popen(
+        [sys.executable, "-m", "fundus_demo", *command], env=environment, stdout=sys.stderr
+    ) as server:
         try:
             while not _listening(port):
                 if server.poll() is not None:
                     raise FundusError("The page did not start.")
                 time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}"
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=chromium)
+                page = browser.new_page(viewport={"width": 1440, "height": 1000})
+                page.add_init_script(WATCH)
+                page.goto(f"http://127.0.0.1:{port}")
+                yield page
         finally:
             server.terminate()
 
@@ -48,17 +61,49 @@ def _listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@contextmanager
+def _timed(page: Page, times: list[float]) -> Iterator[None]:
+    page.wait_for_timeout(LOOK_MILLISECONDS)
+    page.evaluate("void (window.next = drawn())")
+    yield
+    times.append(page.evaluate("window.next"))
+
+
 def page_milliseconds(photographs: list[Path], chromium: str) -> list[float]:
-    times = []
-    with _served() as address, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1440, "height": 1000})
-        page.goto(address)
+    """From choosing each file, so with its upload, to the frame that shows its outlines."""
+    times: list[float] = []
+    with _browsing(chromium, "serve") as page:
         for photograph in photographs:
-            page.wait_for_timeout(1000)
-            page.evaluate(WATCH)
-            page.locator("#upload input[type=file]").set_input_files(photograph)
-            page.locator(".unet img").wait_for()
-            times.append(page.evaluate("window.drawn"))
-            page.locator("#upload").get_by_role("button", name="Clear").click()
-            page.locator(".unet img").wait_for(state="detached")
+            with _timed(page, times):
+                page.locator("#one input[type=file]").set_input_files(photograph)
     return times
+
+
+def review_milliseconds(chromium: str, count: int = 50_000) -> dict[str, list[float]]:
+    """Each until a photograph is drawn. The first starts at the address bar, with nothing cached."""
+    with tempfile.TemporaryDirectory() as folder:
+        study = large_study(Path(folder), count)
+        with study.writing() as rows:  # those that have files go first
+            for number in range(1, SAMPLE + 1):
+                rows.set(number, doubt=-1)
+        with _browsing(chromium, "review", str(study.folder)) as page:
+            opened, again, accepted, chosen = [page.evaluate("window.next")], [], list[float](), list[float]()
+            for _ in range(3):
+                page.reload()
+                again.append(page.evaluate("window.next"))
+            for _ in range(SAMPLE - 1):
+                with _timed(page, accepted):
+                    page.keyboard.press("a")
+            for row in reversed(range(SAMPLE - 1)):
+                with _timed(page, chosen):
+                    page.get_by_role("listbox").get_by_role("option").nth(row).click()
+    return {"Open": opened, "Reload": again, "Accept, and the next": accepted, "Choose any row": chosen}
+
+
+def main(count: int = 50_000) -> None:
+    for name, times in review_milliseconds(shutil.which("chromium") or "chromium", count).items():
+        print(f"{name}: median {median(times):.0f} ms, slowest {max(times):.0f} ms of {len(times)}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -70,4 +70,4 @@ def results(small, tmp_path):
 
 @pytest.fixture
 def reviewing(serving, root, results):
-    return lambda **environment: serving([sys.executable, "-m", "fundus_demo", "review", results], root, **environment)
+    return lambda: serving([sys.executable, "-m", "fundus_demo", "review", results], root)

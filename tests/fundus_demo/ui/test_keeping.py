@@ -85,7 +85,9 @@ def test_the_201st_file_is_refused_and_the_rest_stay(many, small):
     many.open("a.png", png(small))
     many.drag_handle("cup", "bottom", [0, 7])
     many.upload({f"{number}.jpg": b"?" for number in range(1, 203)})
-    expect(many.find("fundus-drop")).to_contain_text("200.jpg and 2 more were not added. The page holds 200", timeout=90_000)
+    expect(many.find("fundus-drop")).to_contain_text(
+        "200.jpg and 2 more were not added. The page holds 200", timeout=90_000
+    )
     expect(many.find(".tally")).to_contain_text("1 of 200 done: 1 corrected")
     many.within.get_by_label("Show").select_option("error")
     expect(many.find(".range")).to_have_text("1 to 100 of 199")

@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fundus_demo.files.images import read_image, write_image
-from fundus_demo.pipeline.columns import MM, RATIO
+from fundus_demo.pipeline.columns import MM, PX, RATIO
 from fundus_demo.present import drawing
 from tests.fundus_demo.ui.browsing import CAT, Part, dice, headline, pdf_text, png, shifted, table, throttle, unzipped
 
@@ -82,7 +82,7 @@ def test_the_eye_and_the_scale_shown_are_those_in_use(page, one, analyzer, small
     scale.fill("30")
     scale.press("Enter")
     expect(one.find(".headline")).to_contain_text("gives no human optic disc")
-    expect(measures).not_to_contain_text(" mm")
+    expect(measures).to_contain_text(f"Nasal rim{PX.shown(row['rim_nasal_px'])} px")
     assert "Secret" not in page.content()
 
 
@@ -147,7 +147,9 @@ def test_many_photographs_keep_their_names(page, many, analyzer, small, tmp_path
     many.within.get_by_label("Sort").select_option("name")
     expect(many.find(".file")).to_have_text(sorted(everyone, key=str.casefold))
     many.within.get_by_label("Sort").select_option("doubtful")
-    expect(many.find(".mark").filter(has_text="declined").or_(many.find(".mark.error"))).to_have_text(["declined", "error"])
+    expect(many.find(".mark").filter(has_text="declined").or_(many.find(".mark.error"))).to_have_text(
+        ["declined", "error"]
+    )
     many.within.get_by_label("Search").fill("SAY")
     expect(many.find(".file")).to_have_text(['say "hi".png'])
     expect(many.headline).to_have_text(headline(analyzer.analyze(small).vcdr))

@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import numpy as np
 import psutil
 import pytest
@@ -64,12 +67,16 @@ def test_a_killed_server_loses_nothing_and_the_open_page_carries_on(visit, revie
         review.drag_handle("cup", "bottom", [0, 10])
         review.settled()
         (server,) = (child for child in psutil.Process().children() if str(results) in child.cmdline())
+        command = server.cmdline()
         server.kill()
     assert decisions(results) == {"a.png": "accepted", "b.png": "corrected"}
 
     page.keyboard.press("r")
-    with reviewing(GRADIO_SERVER_PORT=address.rpartition(":")[2]):
-        expect(review.find(".tally")).to_contain_text("1 accepted, 1 rejected")
+    with subprocess.Popen(command, env=os.environ | {"GRADIO_SERVER_PORT": address.rpartition(":")[2]}) as restarted:
+        try:
+            expect(review.find(".tally")).to_contain_text("1 accepted, 1 rejected", timeout=90_000)
+        finally:
+            restarted.terminate()
     assert decisions(results) == {"a.png": "accepted", "b.png": "rejected"}
 
 
