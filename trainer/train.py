@@ -9,10 +9,11 @@ from typing import get_args
 from huggingface_hub import get_token
 
 from fundus_demo.core.errors import FundusError, exit_on_error
+from fundus_demo.files.labels.classes import add_classes_option
 from fundus_demo.release.config import ModelName
 from trainer.commands import require
 from trainer.recipes import RECIPES, with_changes
-from trainer.release.hub.publishing import NOT_LOGGED_IN, add_push_options, check_ids, push
+from trainer.release.hub.publishing import NOT_LOGGED_IN, SpaceError, add_push_options, check_ids, push
 
 
 @exit_on_error()
@@ -31,6 +32,12 @@ def main(argv: list[str] | None = None) -> None:
         metavar="TEXT",
         help="who made your data and on what terms, for the card",
     )
+    add_classes_option(parser)
+    add(
+        "--final",
+        action="store_true",
+        help="also score the test splits, and every split's stability; do this once, last",
+    )
     add("--resume", action="store_true", help="go on from the checkpoints in DIR")
     add("--only", choices=get_args(ModelName), help="train one model and stop; --resume then does the rest")
     add("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
@@ -44,6 +51,12 @@ def main(argv: list[str] | None = None) -> None:
         parser.error("--only writes no release, so there would be nothing to push")
     check_ids(arguments.push, arguments.space)
     recipe = with_changes(RECIPES[arguments.recipe], arguments.set)
+    if arguments.push is not None and recipe.disc_only:
+        parser.error("this recipe trains a disc-only model, which is no release and cannot be pushed")
+    if arguments.recipe == "fine-tune" and not arguments.init:
+        parser.error(
+            "--recipe fine-tune is too short to train from nothing; add --init bundled, or a model of your own"
+        )
 
     require("torch", "ultralytics", "datasets", "timm", "onnx", "skimage")
     from trainer.pipeline import train
@@ -56,6 +69,8 @@ def main(argv: list[str] | None = None) -> None:
         recipe,
         init=arguments.init,
         credits=arguments.credit,
+        classes=arguments.classes,
+        final=arguments.final,
         resume=arguments.resume,
         only=arguments.only,
         device=arguments.device,
@@ -68,6 +83,8 @@ def main(argv: list[str] | None = None) -> None:
 def _push(out: Path, repo_id: str, space: str | None, public: bool) -> None:
     try:
         push(out, repo_id, space=space, public=public)
+    except SpaceError:
+        raise
     except FundusError as error:
         again = [repo_id, "--release", str(out), *(["--space", space] if space else []), *["--public"] * public]
         retry = f"python -m trainer.push {shlex.join(again)}"

@@ -2,67 +2,77 @@
 
 import logging
 import re
-import uuid
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Thread
+from typing import Any, TypeVar
 
-import httpx2
 from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.utils import tqdm
 
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.release.config import CONFIG, Release
+from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, is_outage, own_words, status_of
 
 # How long the Hub has to answer, with and without a cached copy to start from.
 SECONDS_IF_CACHED, SECONDS_IF_NOT = 4, 20
-HUB_ERRORS = (OSError, httpx2.HTTPError, errors.HFValidationError, errors.XetDownloadError)
+# How long weights may go without arriving. A slow download takes as long as it needs.
+STALLED_SECONDS = 90
+COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+
+Result = TypeVar("Result")
 
 
 def pull(repo_id: str, revision: str, checkpoints: bool) -> Release:
     """A verified release. The cached copy of the same revision stands in only when the Hub does not answer."""
     cached = _from_cache(repo_id, revision, checkpoints)
-    if cached and re.fullmatch("[0-9a-f]{40}", revision):
+    if cached and COMMIT.fullmatch(revision):
         return cached
     try:
-        release = _within(SECONDS_IF_CACHED if cached else SECONDS_IF_NOT, lambda: _fetch_config(repo_id, revision))
+        release = _within(SECONDS_IF_CACHED if cached else SECONDS_IF_NOT, partial(_fetch_config, repo_id, revision))
         for name in release.config.files_needed(checkpoints):
             _fetch(release, repo_id, name)
     except HUB_ERRORS as error:
-        if cached and is_outage(error):
+        if cached and (is_outage(error) or status_of(error) == RATE_LIMITED):
             logging.getLogger(__name__).warning(
                 "The Hub did not answer; using the cached %s at %s.", repo_id, cached.revision
             )
             return cached
-        raise ReleaseError(f"Cannot get the model {repo_id}@{revision}: {_cause(error)}") from error
-    _remember(release, revision)
+        raise ReleaseError(f"Cannot get the model {repo_id}@{revision}: {_cause(repo_id, error)}") from error
+    if release.revision not in (revision, cached and cached.revision):
+        with suppress(*HUB_ERRORS):  # the release is whole, and a shared cache may be read-only
+            _within(SECONDS_IF_NOT, partial(_remember, repo_id, revision, release.revision))
     return release
 
 
-def is_outage(error: BaseException) -> bool:
-    if isinstance(error, errors.HfHubHTTPError):
-        return error.response.status_code == 429 or error.response.status_code >= 500
-    return isinstance(
-        error,
-        TimeoutError | ConnectionError | httpx2.HTTPError | errors.LocalEntryNotFoundError | errors.XetDownloadError,
-    )
-
-
-def _cause(error: BaseException) -> str:
+def _cause(repo_id: str, error: BaseException) -> str:
     if is_outage(error):
-        return "the Hub cannot be reached, and there is no whole copy in the cache. Check the network and try again."
+        return (
+            "the Hub cannot be reached or has stopped sending, and there is no whole copy in the cache. "
+            "Check the network and try again."
+        )
     match error:
+        case _ if status_of(error) == RATE_LIMITED:
+            return "the Hub's rate limit was reached. Wait five minutes; `hf auth login` or HF_TOKEN raises the limit."
+        case errors.GatedRepoError():
+            return (
+                f"the repository is gated. Ask for access at {HfApi().endpoint}/{repo_id}, "
+                "then run `hf auth login` or set HF_TOKEN to a token of that account."
+            )
         case errors.RevisionNotFoundError():
             return "the repository has no such branch, tag or commit."
         case errors.RemoteEntryNotFoundError():
             return f"it has no {Path(error.response.url.path).name}, so it is not a whole fundus-demo release."
-        case errors.HfHubHTTPError() if error.response.status_code in (401, 403, 404):
+        case errors.HfHubHTTPError() if status_of(error) in (401, 403, 404):
             return (
                 "there is no such folder, and the Hub has no such repository or refused access to it. "
                 "If it is private, run `hf auth login` or set HF_TOKEN to a token that can read it."
             )
-    return " ".join(str(error).split())
+    return f"the Hub refused the download: {own_words(error)}" if status_of(error) else own_words(error)
 
 
 def _from_cache(repo_id: str, revision: str, checkpoints: bool) -> Release | None:
@@ -83,29 +93,41 @@ def _fetch_config(repo_id: str, revision: str) -> Release:
 
 
 def _fetch(release: Release, repo_id: str, name: str) -> None:
-    hf_hub_download(repo_id, name, revision=release.revision)
+    _download(repo_id, name, release.revision)
     try:
         release.read(name)
     except ReleaseError:
         # The client checks sizes alone, and would serve a damaged copy for ever.
-        hf_hub_download(repo_id, name, revision=release.revision, force_download=True)
+        _download(repo_id, name, release.revision, again=True)
         release.read(name)
 
 
-def _remember(release: Release, revision: str) -> None:
-    """Point the cache's ref at the commit. The client does so before downloading, which can strand a good copy."""
-    if revision != release.revision:
-        ref = release.folder.parents[1] / "refs" / revision
-        partial = ref.with_name(f".{uuid.uuid4().hex}")
-        with suppress(OSError):  # a shared cache may be read-only
-            ref.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_text(release.revision)
-            partial.replace(ref)
+def _download(repo_id: str, name: str, commit: str, again: bool = False) -> None:
+    arrivals = [0.0]
+
+    class Watched(tqdm):
+        def update(self, n: float | None = 1) -> Any:
+            if n:
+                arrivals[0] = time.monotonic()
+            return super().update(n)
+
+    download = partial(hf_hub_download, repo_id, name, revision=commit, force_download=again, tqdm_class=Watched)
+    _within(STALLED_SECONDS, download, since=lambda: arrivals[0])
 
 
-def _within(seconds: float, work: Callable[[], Release]) -> Release:
-    """The client's time-outs leave out name look-ups and retries, and the environment can override them."""
-    outcome: Future[Release] = Future()
+def _remember(repo_id: str, revision: str, commit: str) -> None:
+    """The client notes a branch's commit when a file is fetched by it. Done sooner, it could strand a good copy."""
+    if HfApi().model_info(repo_id, revision=revision, timeout=SECONDS_IF_NOT).sha == commit:
+        hf_hub_download(repo_id, CONFIG, revision=revision)
+
+
+def _within(seconds: float, work: Callable[[], Result], since: Callable[[], float] = lambda: 0) -> Result:
+    """The client's time-outs leave out name look-ups, retries and hf_xet, and the environment can override them.
+
+    The time counts from the start, or from a later moment that `since` gives.
+    """
+    outcome: Future[Result] = Future()
+    started = time.monotonic()
 
     def run() -> None:
         try:
@@ -114,4 +136,6 @@ def _within(seconds: float, work: Callable[[], Release]) -> Release:
             outcome.set_exception(error)
 
     Thread(target=run, daemon=True).start()  # an executor's thread would hold up the exit
-    return outcome.result(seconds)
+    while not outcome.done() and (left := max(started, since()) + seconds - time.monotonic()) > 0:
+        wait([outcome], left)
+    return outcome.result(0)

@@ -21,7 +21,7 @@ from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.finding import EXPECTED
 from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.pictures import read_mask
-from fundus_demo.release.hub import HUB_ERRORS
+from fundus_demo.release.hub_errors import HUB_ERRORS
 from fundus_demo.release.sources import is_hub_id
 from trainer.data.facts import FACTS, column_name, facts_in
 from trainer.data.files import read_file
@@ -185,7 +185,7 @@ def _from_hub(source: str, classes: Classes) -> dict[str, Split]:
             return _from_layout(layout.name or repo_id, layout)
     try:
         loaded = datasets.load_dataset(repo_id, revision=revision or None)
-    except (*HUB_ERRORS, ValueError) as error:
+    except HUB_ERRORS as error:
         raise FundusError(f"{source} is not a folder or a zip, and cannot be loaded from the Hub: {error}") from error
     splits = {}
     for split, rows in loaded.items():

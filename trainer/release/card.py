@@ -5,40 +5,57 @@ import re
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fundus_demo.release.config import MODEL_TITLES, Config
-from trainer.data.lineage import trained_on
+from fundus_demo.release.config import BUNDLED, CONFIG, MODEL_TITLES, Config, Release
+from trainer.data.lineage import base_model, trained_on
 from trainer.evaluation.scores import Scores
 from trainer.evaluation.tables import HEADLINES, as_text, score_tables
+from trainer.evaluation.verdicts import Comparison, comparison_tables
+from trainer.release.credits import behind_the_masks, credits_of
+from trainer.release.hub.package import WHEEL
 
-# Keyed by a word in the source's name.
-CREDITS = {
-    "refuge": "REFUGE: Orlando et al., Medical Image Analysis 59:101570 (2020). For research and education.",
-    "origa": "ORIGA: Zhang et al., IEEE EMBC 2010, 3065-8. For academic research only.",
-    "palm": "PALM: Fang et al., Scientific Data 11:99 (2024). Terms not confirmed; treat as research only.",
-    "drishti": "Drishti-GS: Sivaswamy et al., IIIT Hyderabad. Free to use, with citation.",
-}
+NAME = "fundus-demo"
 
 
 def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
-    """`source` is what the snippet loads."""
+    """`source` is what the snippets load: "bundled", "." or an id on the Hub."""
     loader = PackageLoader("trainer.release", ".")
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["as_text"] = as_text
-    sources = sorted({*trained_on(config), *(name.rpartition("/")[0] for name in metrics)})
+    shaped_by = [*trained_on(config), *behind_the_masks(config)]
+    sources = sorted({*shaped_by, *(name.rpartition("/")[0] for name in metrics)})
+    research_only = any(credit.research_only for credit in credits_of(shaped_by))
+    compared = {name: Comparison.model_validate(one) for name, one in config.training.get("compared", {}).items()}
+    title = _title(config, source)
     return environment.get_template("card.md.jinja").render(
         {"credits": [], **config.training},
-        metadata=_metadata(metrics).to_yaml(),
+        metadata=_metadata(config, metrics, title, research_only).to_yaml(),
+        title=title,
+        started_as=config.training.get("parent") if title != NAME else None,
         source=source,
+        wheel=WHEEL if "/" in source else None,
+        config=config,
         calibration=config.calibration,
         window=config.window,
         titles={"locator": "Locator", **MODEL_TITLES},
         tables=score_tables(metrics) if metrics else None,
-        known_credits=[credit for word, credit in CREDITS.items() if any(word in name.lower() for name in sources)],
-        uncredited=[name for name in sources if not any(word in name.lower() for word in CREDITS)],
+        comparison=comparison_tables(compared) if compared else None,
+        research_only=research_only,
+        through_masks=bool(behind_the_masks(config)),
+        known_credits=[credit.text for credit in credits_of(sources)],
+        uncredited=[name for name in sources if not credits_of([name])],
     )
 
 
-def _metadata(metrics: dict[str, Scores]) -> ModelCardData:
+def _title(config: Config, source: str) -> str:
+    """Only the bundled weights go by the project's bare name, wherever they are."""
+    bundled = Release.open().config.sha256 if (BUNDLED / CONFIG).exists() else {}
+    if source == "bundled" or all(config.sha256.get(file) == bundled.get(file) for file in config.files_needed()):
+        return NAME
+    made = "fine-tuned" if config.training.get("parent") or config.training["inherited_sources"] else "trained"
+    return f"{NAME}, {made} on {', '.join(config.training['photographs'])}"
+
+
+def _metadata(config: Config, metrics: dict[str, Scores], title: str, research_only: bool) -> ModelCardData:
     results = []
     for name, scores in metrics.items():
         source, _, split = name.rpartition("/")
@@ -57,8 +74,11 @@ def _metadata(metrics: dict[str, Scores]) -> ModelCardData:
             if figure in figures and "," not in split  # a comma marks a variant, such as mirrored
         ]
     return ModelCardData(
-        model_name="fundus-demo",
-        license="agpl-3.0",
+        model_name=title,
+        base_model=base_model(config),
+        # No standard licence says this: the data's terms bind the weights, as well as ultralytics' AGPL.
+        license="other",
+        license_name="research-only-and-agpl-3.0" if research_only else "data-terms-and-agpl-3.0",
         pipeline_tag="image-segmentation",
         library_name="onnx",
         tags=["fundus", "optic-disc", "optic-cup", "glaucoma", "yolov8", "unet"],

@@ -2,15 +2,16 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+import time
 
 import pytest
 
-from fundus_demo import Analyzer, ReleaseError, download_weights
-from fundus_demo.cli import commands as cli
+from fundus_demo import Analyzer, ReleaseError, cli, download_weights
 from fundus_demo.release.config import BUNDLED, FORMAT_VERSION
-from tests.loopback_hub import Repo
+from tests.loopback_hub import WITH_XET, Repo
 
 
 @pytest.fixture
@@ -86,6 +87,7 @@ def test_a_damaged_cache_heals(repo):
         ("ada/eyes", "", None, "refused access.*HF_TOKEN"),
         ("ada/ears", None, None, "no such repository"),
         ("ada/eyes@v2", None, None, "no such branch, tag or commit"),
+        ("ada/eyes", None, 429, "rate limit was reached"),
         ("ada/eyes", None, "drop", "cannot be reached"),
         ("ada/eyes", None, "stall", "cannot be reached"),
     ],
@@ -98,7 +100,7 @@ def test_a_model_that_cannot_be_had_is_an_error(hub, repo, monkeypatch, source, 
         Analyzer.from_pretrained(source)
 
 
-@pytest.mark.parametrize("trouble", ["stall", "drop", 503, "offline"])
+@pytest.mark.parametrize("trouble", ["stall", "drop", 503, 429, "offline"])
 def test_a_cached_model_starts_without_the_hub(hub, repo, example, tmp_path, trouble):
     download_weights("ada/eyes")
     hub.trouble = 500 if trouble == "offline" else trouble
@@ -116,3 +118,47 @@ def test_a_mistyped_folder_is_not_looked_up_on_the_hub(hub, tmp_path, monkeypatc
     with pytest.raises(ReleaseError, match="not a release folder"):
         Analyzer.from_pretrained("runs/mnie")
     assert not hub.requests
+
+
+@pytest.mark.parametrize("logged_in", [False, True])
+def test_a_gated_model_says_where_to_ask(hub, repo, monkeypatch, logged_in):
+    monkeypatch.setenv("HF_TOKEN", hub.token * logged_in)
+    repo.private, repo.gated = False, True
+    with pytest.raises(ReleaseError, match=f"gated. Ask for access at {hub.address}/ada/eyes"):
+        download_weights("ada/eyes")
+
+
+def test_a_commit_of_64_digits_is_one_too(hub, repo):
+    repo.digest = "sha256"
+    commit = repo.commit({})
+    assert len(download_weights("ada/eyes").name) == 64
+    hub.requests.clear()
+    assert download_weights(f"ada/eyes@{commit}").name == commit
+    assert not hub.requests
+
+
+@pytest.mark.parametrize(
+    ("trouble", "message"),
+    [(403, "refused the download.*403"), (429, "rate limit"), (500, "be reached"), ("stall", "stopped sending")],
+)
+def test_trouble_with_the_large_file_storage_is_one_line(hub, repo, example, tmp_path, trouble, message):
+    hub.xet_trouble = trouble
+    program = "from fundus_demo import cli; from fundus_demo.release import hub; hub.STALLED_SECONDS = 3; cli.main()"
+    command = [sys.executable, "-c", program, "analyze", example, "--model", "ada/eyes", "--out", tmp_path]
+    # The stall lasts 60 s.
+    done = subprocess.run(command, env=os.environ | WITH_XET, capture_output=True, text=True, timeout=40)
+    assert re.fullmatch(f"error: Cannot get the model .*{message}.*\n", done.stderr)
+
+
+def test_a_slow_download_is_not_a_stalled_one(repo, monkeypatch):
+    from fundus_demo.release import hub
+
+    def trickle(repo_id, name, tqdm_class=None, download=hub.hf_hub_download, **options):
+        for _ in range(15 if name == "unet.onnx" else 0):
+            time.sleep(0.2)
+            tqdm_class(disable=True).update(1)
+        return download(repo_id, name, **options)
+
+    monkeypatch.setattr(hub, "hf_hub_download", trickle)
+    monkeypatch.setattr(hub, "STALLED_SECONDS", 2)
+    assert (download_weights("ada/eyes") / "unet.onnx").exists()

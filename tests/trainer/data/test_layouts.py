@@ -348,3 +348,9 @@ def test_a_hub_data_set_s_words_and_class_labels_are_understood(tmp_path, mask, 
     assert load(datasets.ClassLabel(names=["glaucoma", "normal"]), "os", 0) == ("left", True)
     with pytest.raises(FundusError, match="'suspect' in its glaucoma column"):
         load(datasets.Value("string"), "OD", "suspect")
+
+
+def test_a_stored_zip_of_corrections_trains(root):
+    (sample,) = check(root / "tests/stored/corrections-1.zip").train
+    assert sample.cup
+    assert sample.left_eye is not None

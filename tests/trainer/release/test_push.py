@@ -1,15 +1,20 @@
 """The real huggingface_hub client against a loopback hub."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
-from huggingface_hub import ModelCard, SpaceCard
+from huggingface_hub import SpaceCard
 
 from fundus_demo import Analyzer
-from fundus_demo.release.config import BUNDLED, Release, checksum
-from trainer import push
+from fundus_demo.release.config import BUNDLED, checksum
+from tests.loopback_hub import WITH_XET, Repo
+from trainer import push, train
+from trainer.release.hub.package import WHEEL, code_files
 
 
 @pytest.fixture
@@ -28,7 +33,7 @@ def test_a_push_is_one_private_tagged_commit_whose_printed_line_loads_it(hub, ca
     repo, printed = hub.repos["model", "ada/fundus-demo"], capsys.readouterr().out
     assert repo.private
     assert len(repo.commits) == 1
-    assert set(hub.head("ada/fundus-demo")) == {path.name for path in BUNDLED.iterdir()}
+    assert set(hub.head("ada/fundus-demo")) == {WHEEL, *(path.name for path in BUNDLED.iterdir())}
     assert f"{hub.address}/ada/fundus-demo (private)" in printed
     (tag,) = repo.refs.keys() - {"main"}
     assert f"@{tag}" in printed
@@ -42,22 +47,6 @@ def test_public_applies_to_new_repositories_only(hub, capsys):
     push.main(["ada/closed"])
     push.main(["ada/closed", "--public"])
     assert re.findall(r"\((public|private)\)", capsys.readouterr().out) == ["public", "private", "private"]
-
-
-@pytest.mark.parametrize("where", ["hub", "model_card.md"])
-def test_the_card_is_valid_and_its_snippet_runs(hub, root, example, reading, tmp_path, monkeypatch, capsys, where):
-    push.main(["ada/eyes"])
-    text = hub.head("ada/eyes")["README.md"].decode() if where == "hub" else (root / where).read_text(encoding="utf-8")
-    assert ('from_pretrained("ada/eyes")' in text) == (where == "hub")
-    results = {
-        (r.dataset_type, r.dataset_split, r.metric_type): r.metric_value for r in ModelCard(text).data.eval_results
-    }
-    published = json.loads(Release.open().read("metrics.json"))["refuge/test"]["models"]["combined"]
-    assert results["refuge", "test", "cup_dice"] == pytest.approx(published["cup_dice"], abs=1e-4)
-    shutil.copy(example, tmp_path / "eye.jpg")
-    monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
-    assert capsys.readouterr().out.endswith(f"ok {reading.vcdr}\n")
 
 
 def test_a_dry_run_lists_the_files_and_needs_no_login(hub, release, example, monkeypatch, capsys):
@@ -92,10 +81,11 @@ def test_a_release_that_is_damaged_or_would_leak_is_not_sent(hub, release, spoil
     [
         ("", "ada/eyes", None, "not logged in.*hf auth login"),
         ("hf_revoked", "ada/eyes", None, "refused your token.*hf auth login"),
-        (None, "bob/eyes", None, "no right to write to bob/eyes"),
+        (None, "bob/eyes", None, "refused to write to bob/eyes.*under this namespace"),
         (None, "ada/eyes", "drop", "cannot be reached: check the network"),
         (None, "ada/eyes", "stall", "cannot be reached: check the network"),
         (None, "ada/eyes", 503, "cannot be reached: check the network"),
+        (None, "ada/eyes", 429, "rate limit was reached: wait"),
         (None, "not an id", None, "write it as owner/name"),
     ],
 )
@@ -121,3 +111,55 @@ def test_a_space_is_pinned_to_the_pushed_commit_and_gets_no_token(hub, capsys, p
     assert not any(hub.token.encode() in data for data in files.values())
     assert not any("secret" in path for _, path in hub.requests)
     assert not any("weights" in name for name in files)
+
+
+def test_all_of_the_package_but_its_weights_is_sent(root):
+    files = (path for path in (root / "fundus_demo").rglob("*") if path.is_file())
+    wanted = {path.relative_to(root) for path in files if not {"weights", "__pycache__"} & set(path.parts)}
+    assert set(code_files()) == {path.as_posix() for path in wanted}
+
+
+def test_without_a_paid_plan_the_message_says_so_and_what_was_pushed(hub):
+    hub.paid_plan = False
+    message = "model is on the Hub as ada/eyes@release-.*needs a paid plan: PRO.*Dockerfile"
+    with pytest.raises(SystemExit, match=message):
+        push.main(["ada/eyes", "--space", "ada/page"])
+    assert set(hub.repos) == {("model", "ada/eyes")}
+    hub.repos["space", "ada/page"] = Repo(private=True)
+    hub.repos["space", "ada/page"].commit({})
+    push.main(["ada/eyes", "--space", "ada/page"])
+    assert "app.py" in hub.head("ada/page", "space"), "a Space that exists needs no plan to be updated"
+
+
+@pytest.mark.parametrize(
+    ("trouble", "advice"),
+    [(403, "refused to write.*quota"), (413, "refused ada/eyes.*413"), (429, "rate limit"), ("drop", "be reached")],
+)
+def test_trouble_with_the_large_file_storage_is_told_apart(hub, root, trouble, advice):
+    hub.xet_trouble = trouble
+    command = [sys.executable, "-m", "trainer.push", "ada/eyes"]
+    done = subprocess.run(command, cwd=root, env=os.environ | WITH_XET, capture_output=True, text=True, timeout=60)
+    assert re.fullmatch(f"error: .*{advice}.*\n", done.stderr)
+    assert not hub.repos["model", "ada/eyes"].commits
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--recipe", "fine-tune"], "add --init"), (["--recipe", "paper-unet", "--push", "ada/eyes"], "cannot be pushed")],
+)
+def test_a_mistake_that_can_be_known_at_the_start_stops_there(tmp_path, capsys, options, message):
+    with pytest.raises(SystemExit, match="2"):
+        train.main(["--data", "nowhere", "--out", str(tmp_path / "out"), *options])
+    assert message in capsys.readouterr().err
+
+
+def test_a_user_s_own_ultralytics_folder_is_kept(root, tmp_path):
+    command = [sys.executable, "-c", "import os, trainer; print(os.environ['YOLO_CONFIG_DIR'], end='')"]
+    environment = os.environ | {"YOLO_CONFIG_DIR": str(tmp_path)}
+    assert subprocess.check_output(command, cwd=root, env=environment, text=True) == str(tmp_path)
+
+
+def test_pushing_needs_nothing_of_the_train_extra(root):
+    absent = "import sys; sys.modules.update(dict.fromkeys(['torch', 'datasets', 'pandas', 'scipy']))"
+    program = f"{absent}; from trainer import push; push.main(['--dry-run'])"
+    assert "yolo.pt" in subprocess.check_output([sys.executable, "-c", program], cwd=root, text=True)

@@ -6,15 +6,11 @@ from pathlib import Path
 
 from huggingface_hub import SpaceCardData, get_token
 
-import fundus_demo
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.release.config import CARD, CONFIG, METRICS, Release
+from trainer.release.hub.package import PYTHON_VERSION, WHEEL, Files, code_files, project_file, wheel
 from trainer.release.recording import describe, recorded_scores
 
-Files = dict[str, bytes]
-
-PACKAGE = Path(fundus_demo.__file__).parent
-PYTHON_VERSION = "3.11"
 TOKEN = re.compile(rb"hf_[A-Za-z0-9]{30,}")
 # In JSON: a string, or a word in one, that starts at a root, a home folder or a drive.
 ABSOLUTE_PATH = re.compile(rb"""(["\s(]|local-dir:)(~?/[\w.-]+/|[A-Za-z]:(\\\\|/))""")
@@ -38,7 +34,7 @@ A photograph given to this page is sent to the server that runs the Space.
 
 
 def model_files(release: Release, repo_id: str) -> Files:
-    """The release, with a card whose snippet loads `repo_id`."""
+    """The release, with a card whose snippets load `repo_id`, and the wheel that the card installs."""
     weights_and_scores = release.config.files_needed(checkpoints=True)
     if others := sorted(release.config.sha256.keys() - {*weights_and_scores, CARD}):
         raise ReleaseError(f"{CONFIG} lists {', '.join(others)}, which is no part of a release; nothing was sent.")
@@ -53,7 +49,7 @@ def model_files(release: Release, repo_id: str) -> Files:
             raise ReleaseError(f"The release's {name} holds an access token; nothing was sent.")
         if any(path in data for path in local_paths) or (name in (CONFIG, METRICS) and ABSOLUTE_PATH.search(data)):
             raise ReleaseError(f"The release's {name} holds a local path; nothing was sent.")
-    return files
+    return files | {WHEEL: wheel()}
 
 
 def space_files(repo_id: str, commit: str) -> Files:
@@ -68,18 +64,9 @@ def space_files(repo_id: str, commit: str) -> Files:
         license="agpl-3.0",
         models=[repo_id],
     )
-    code = sorted(
-        path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".js", ".css") or path.name == "example.jpg"
-    )
     return {
         "README.md": SPACE_README.format(metadata=metadata.to_yaml(), source=source).encode(),
         "app.py": SPACE_APP.format(source=source).encode(),
-        **{name: _project_file(name) for name in ("requirements.txt", "LICENSE")},
-        **{path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in code},
+        **{name: project_file(name) for name in ("requirements.txt", "LICENSE")},
+        **code_files(),
     }
-
-
-def _project_file(name: str) -> bytes:
-    """A wheel keeps a copy beside this file; a checkout has it at the top."""
-    packaged = Path(__file__).with_name(name)
-    return (packaged if packaged.exists() else PACKAGE.parent / name).read_bytes()

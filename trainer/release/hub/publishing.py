@@ -10,17 +10,29 @@ from huggingface_hub.utils import validate_repo_id
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.release.config import CONFIG, Release, checksum
-from fundus_demo.release.hub import HUB_ERRORS, SECONDS_IF_NOT, is_outage
-from trainer.release.hub.contents import Files, model_files, space_files
+from fundus_demo.release.hub import SECONDS_IF_NOT
+from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, is_outage, own_words, status_of
+from trainer.release.hub.contents import model_files, space_files
+from trainer.release.hub.package import Files
 
 DEFAULT_NAME = "fundus-demo"
 UPLOAD_SILENCE_SECONDS = 120
 LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a token that can write"
 NOT_LOGGED_IN = f"You are not logged in to the Hugging Face Hub: {LOG_IN}."
+PAID_PLAN = (
+    "Creating a Gradio Space needs a paid plan: PRO for a person, Team or Enterprise for an organisation. "
+    "To host the page yourself, run `fundus-demo serve --model` with that model, or use the project's Dockerfile."
+)
+
+
+class SpaceError(FundusError):
+    """The model was pushed, and its Space was not."""
 
 
 def add_push_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--space", metavar="SPACE_ID", help="also upload a Space that runs the pushed commit")
+    parser.add_argument(
+        "--space", metavar="SPACE_ID", help="also upload a Space that runs it (creating one needs a paid plan)"
+    )
     parser.add_argument("--public", action="store_true", help="make new repositories public (default: private)")
 
 
@@ -57,9 +69,12 @@ def push(folder: Path, repo_id: str | None, *, space: str | None, public: bool, 
     print(f"Pushed {tag} to {url} ({'private' if private else 'public'}). Load it with:")
     print(f'    Analyzer.from_pretrained("{repo_id}@{tag}")')
     if space:
-        with _explained(space):
-            space, url = _create(api, space, "space", public)
-            _commit(api, space, "space", space_files(repo_id, commit), f"Run {repo_id}@{tag}")
+        try:
+            with _explained(space, PAID_PLAN):
+                space, url = _create(api, space, "space", public)
+                _commit(api, space, "space", space_files(repo_id, commit), f"Run {repo_id}@{tag}")
+        except FundusError as error:
+            raise SpaceError(f"The model is on the Hub as {repo_id}@{tag}, but the Space is not. {error}") from error
         print(f"Uploaded the Space {url}, which runs commit {commit}.")
         if private:
             print(f"The model is private: at {url}/settings, add the secret HF_TOKEN, a token that can only read it.")
@@ -84,19 +99,26 @@ def _commit(api: HfApi, repo_id: str, kind: str, files: Files, message: str) -> 
 
 
 @contextmanager
-def _explained(repo_id: str) -> Iterator[None]:
+def _explained(repo_id: str, if_unpaid: str | None = None) -> Iterator[None]:
     try:
         yield
-    except (*HUB_ERRORS, ValueError) as error:
-        status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
+    except HUB_ERRORS as error:
+        status = status_of(error)
         if is_outage(error):
             advice = (
                 "The Hub cannot be reached: check the network, and that HF_HUB_OFFLINE is not set, then push again."
             )
+        elif status == RATE_LIMITED:
+            advice = "The Hub's rate limit was reached: wait five minutes, then push again."
+        elif status == 402 and if_unpaid:
+            advice = if_unpaid
         elif status == 401:
             advice = f"The Hub refused your token: {LOG_IN}."
         elif status in (403, 404):
-            advice = f"Your token has no right to write to {repo_id}: check the owner's name, or {LOG_IN} there."
+            advice = (
+                f"The Hub refused to write to {repo_id}: check the owner's name and the account's storage quota, "
+                f"or {LOG_IN} there. It said: {own_words(error)}"
+            )
         else:
-            advice = f"The Hub refused {repo_id}: {' '.join(str(error).split())}"
+            advice = f"The Hub refused {repo_id}: {own_words(error)}"
         raise FundusError(advice) from error

@@ -1,0 +1,33 @@
+"""What an error of the Hub's client means, for pulling and for pushing."""
+
+import re
+
+import httpx2
+from huggingface_hub import errors
+
+# hf_xet, which moves the weights, raises RuntimeError or ConnectionError whatever went wrong.
+HUB_ERRORS = (OSError, RuntimeError, ValueError, httpx2.HTTPError, errors.XetDownloadError)
+XET_STATUS = re.compile(r"HTTP status \w+ error \((\d{3})")
+RATE_LIMITED = 429
+
+
+def status_of(error: BaseException | None) -> int | None:
+    """The Hub's answer, if it gave one. The client wraps some refusals in an error about its cache."""
+    if error is None:
+        return None
+    if isinstance(error, errors.HfHubHTTPError):
+        return error.response.status_code
+    return int(found[1]) if (found := XET_STATUS.search(str(error))) else status_of(error.__cause__)
+
+
+def is_outage(error: BaseException) -> bool:
+    """The Hub is down or out of reach, and has refused nothing."""
+    if status := status_of(error):
+        return status >= 500
+    unreached = TimeoutError | ConnectionError | httpx2.HTTPError | errors.LocalEntryNotFoundError
+    return isinstance(error, unreached | RuntimeError | errors.XetDownloadError)
+
+
+def own_words(error: BaseException) -> str:
+    """On one line, for a refusal that we have no better words for."""
+    return " ".join(str(getattr(error, "server_message", None) or error).split())
