@@ -6,6 +6,7 @@ from pathlib import Path
 from fundus_demo.cli.measure import open_exhibit
 from fundus_demo.cli.options import EYES, add_model_options, add_scale_option, add_turn_option
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.labels.classes import add_classes_option
 from fundus_demo.files.paths import long_path
 from fundus_demo.pipeline.analyzer import Analyzer
 
@@ -15,7 +16,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("photographs", nargs="+", type=Path, metavar="PHOTO")
     add("--out", type=Path, default=Path("report.pdf"), metavar="FILE", help="default: report.pdf")
     add("--eye", nargs="+", choices=(*EYES, "unknown"), help="one for each photograph")
-    add("--mask", nargs="+", type=Path, metavar="MASK", help="edited masks, one for each photograph")
+    add("--mask", nargs="+", type=Path, metavar="MASK", help="edited masks or labels, one for each photograph")
+    add_classes_option(parser)
     add_model_options(parser)
     add_scale_option(parser)
     add_turn_option(parser)
@@ -32,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise FundusError(f"{arguments.out} already exists, and is never overwritten; choose another --out.")
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
     cases = [
-        open_exhibit(analyzer, photograph, mask, eye, arguments.mm_per_px, arguments.turn)
+        open_exhibit(analyzer, photograph, mask, eye, arguments.mm_per_px, arguments.turn, arguments.classes)
         for photograph, mask, eye in zip(arguments.photographs, masks, eyes, strict=True)
     ]
     write_report(cases, analyzer.release, arguments.out)

@@ -25,8 +25,6 @@ ImageSource = FileSource | Image.Image | np.ndarray | Photograph
 # DICOM's mark after its preamble or, without one, a first tag of group 2 or 8.
 DICOM_HEAD = re.compile(rb".{128}DICM|(DICM)?[\x02\x08]\x00[\x00-\x20]\x00([A-Z]{2}|.\x00\x00\x00)", re.DOTALL)
 DICOM_HEAD_BYTES = 132
-# A mask is runs of one value, which a filter only slows.
-FLAT_PNG = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE
 
 
 def read_photograph(source: ImageSource, name: str | None = None) -> Photograph:
@@ -99,7 +97,7 @@ def is_dicom(data: bytes) -> bool:
 def encode_image(pixels: Pixels, suffix: str) -> bytes:
     """RGB or grey pixels in the format that the suffix names, with no metadata."""
     ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    return cv2.imencode(suffix, ordered, FLAT_PNG if suffix == ".png" and pixels.ndim == 2 else ())[1].tobytes()
+    return cv2.imencode(suffix, ordered)[1].tobytes()
 
 
 def write_image(path: Path, pixels: Pixels) -> None:
