@@ -79,7 +79,7 @@ def decode(image: Any, data: bytes) -> np.ndarray:
             return upright(decode_jpeg(data), _exif(image).get(Tag.Orientation))
         case "TIFF" if max(image.tag_v2.get(Tag.BitsPerSample, (1,))) > 8 and image.mode != "CMYK":
             return upright(_decode_deep_tiff(image, data), _exif(image).get(Tag.Orientation))
-        case "TIFF" | "AVIF" | "HEIF":
+        case "TIFF" | "AVIF" | "HEIF" | "GIF":
             _check_jpeg_strips(image, data)
             ImageOps.exif_transpose(image, in_place=True)
             return samples_of(image)

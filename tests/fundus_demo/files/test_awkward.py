@@ -228,6 +228,7 @@ def test_pixels_that_are_not_square_in_a_turned_picture(clean, kind):
 
 
 def test_a_heic_of_pixels_that_are_not_square(clean):
+    pytest.importorskip("pillow_heif", "1.3")
     assert error(read_image(saved(squashed(clean), "HEIF", quality=90, pixel_aspect_ratio=(2, 3))), clean) < 2
 
 
