@@ -18,6 +18,8 @@ STUDY_FILES = re.compile(
 )
 # A file with one of these gets a row whatever it holds, so that a damaged photograph is an error.
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|hei[cf]|avif)", re.IGNORECASE)
+# Most of these start as a TIFF of their preview.
+RAW_SUFFIXES = re.compile(r"\.(dng|cr[23]|nef|nrw|arw|orf|pef|raf|rw2|srw)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +111,8 @@ def _earlier_results(names: list[str]) -> set[str]:
 def _why_pass_over(path: Path) -> str | None:
     if is_picture(path.name):
         return None
+    if RAW_SUFFIXES.fullmatch(path.suffix):
+        return "It is a camera's RAW file; export it as JPEG or TIFF."
     if path.name.upper() == "DICOMDIR":
         return "It is an index of DICOM files."
     try:

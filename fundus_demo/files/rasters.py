@@ -69,6 +69,8 @@ def open_photograph(data: bytes) -> Any:
         image = open_header(io.BytesIO(data))
         image.seek(pages[0])
         check_size(*image.size)
+    elif _is_preview(image, 0):
+        raise ImageError("only its preview can be read, as in a camera's RAW file; export it as JPEG or TIFF")
     return image
 
 
@@ -118,10 +120,12 @@ def _exif(image: Image.Image) -> Image.Exif:
 def _full_pages(image: Any) -> list[int]:
     """Those not marked as previews, and more than half as large as the largest."""
     sides: dict[int, int] = {}
+    # Editors keep an MPO's list of pictures, and drop all but the first.
+    ends = (EOFError, ValueError, SyntaxError) if image.format == "MPO" else (EOFError,)
     for page in range(MAX_PAGES):
         try:
             image.seek(page)
-        except (EOFError, ValueError, SyntaxError):  # editors keep an MPO's list of pictures, and drop the others
+        except ends:
             return [page for page, side in sides.items() if 2 * side > max(sides.values()) + 1]
         if not _is_preview(image, page):
             sides[page] = max(image.size)

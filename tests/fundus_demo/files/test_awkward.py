@@ -168,6 +168,21 @@ def test_a_lossless_file_gives_the_same_pixels(clean, kind):
     assert holds_picture(io.BytesIO(data))
 
 
+def test_a_preview_never_stands_in_for_a_picture_that_cannot_be_read(clean):
+    with pytest.raises(ImageError, match="only its preview"):
+        read_image(tiff(clean[::2, ::2], reduced=[0]))
+    with pytest.raises(ImageError):
+        read_image(tiff(clean[::2, ::2], clean.astype(np.float32)))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", EXACT)
+def test_a_lossless_file_cut_short(clean, kind):
+    data = EXACT[kind](clean)
+    with pytest.raises(ImageError, match="damaged"):
+        read_image(data[: len(data) // 2])
+
+
 @pytest.mark.parametrize("depth", [np.asarray, lambda p: p.astype(np.uint16) * 257])
 def test_a_grey_tiff_where_white_is_zero(clean, depth):
     assert np.array_equal(read_image(tiff(depth(~clean[..., 0]), photometric="miniswhite")), clean[..., [0, 0, 0]])

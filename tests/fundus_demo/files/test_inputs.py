@@ -35,6 +35,7 @@ def test_content_tells_a_photograph_and_all_else_is_listed(tmp_path, small, dico
     photographs = dict.fromkeys(("1.2.840.5", "IM000001", "a.ima", "b.img"), dicom(small))
     photographs |= {"damaged.jpg": b"?", "no_suffix": picture("JPEG"), "scan.dat": picture("PNG")}
     others = {"BMI.txt": b"BMI of each patient, in order", "DICOMDIR": dicom(small), "empty": b"", "r.pdf": b"%PDF-1"}
+    others["raw.NEF"] = picture("TIFF")
     write(tmp_path, photographs | others | {".DS_Store": b"", "._a.jpg": b""})
     found, passed_over = find_inputs([tmp_path])
     assert {file.name: file.read() for file in found} == photographs
