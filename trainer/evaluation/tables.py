@@ -85,6 +85,8 @@ CHANGE = {
     "unchanged_called_changed": "Called changed: unchanged",
     "enlarged_called_changed": "Cup warped by 0.1",
     "paler_called_changed": "The same, vessels held still",
+    "enlarged_by_change_alone": "Warped, by vCDR alone",
+    "other_camera_called_changed": "Unchanged, another camera imitated",
 }
 WHOLE_NUMBERS = {*COUNTS, "measurable_pairs", "stranger_pairs"}
 
