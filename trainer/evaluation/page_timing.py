@@ -21,7 +21,8 @@ from trainer.evaluation.study_timing import large_study
 LOOK_MILLISECONDS = 500  # the least that a person spends on a photograph
 # Each ends with the frame after the next photograph's pictures are decoded.
 WATCH = """
-for (const start of ["change", "keydown", "click"]) addEventListener(start, () => window.started = performance.now(), true);
+const start = () => window.started = performance.now();
+for (const name of ["change", "keydown", "click"]) addEventListener(name, start, true);
 window.drawn = () => new Promise(done => addEventListener("opened", async function watch({target}) {
   if (!target.view) return;
   removeEventListener("opened", watch);

@@ -43,6 +43,7 @@ class Editor extends HTMLElement {
     this.svg.onpointermove = (event) => (this.gesture ? this.follow(event) : this.hover(event));
     this.svg.onpointerup = (event) => this.end(event);
     this.svg.onpointercancel = () => this.gesture && this.draw(this.gesture.before);
+    this.svg.ondragstart = (event) => event.preventDefault(); // Firefox would carry the picture off
     this.svg.onkeydown = (event) => this.nudge(event);
   }
 

@@ -103,6 +103,7 @@ def test_a_review_on_a_slow_and_broken_link(firefox, reviewing, ellipse, tmp_pat
         firefox.execute_script("window.broken = true")
         firefox.find("button[data-tool=cup]").click()
         firefox.stroke(*(cup := ellipse(*firefox.drawn("disc").centre, 20, 24)).points[::4])
+        assert dice(firefox.drawn("cup"), cup) > 0.97
         firefox.reads("#notices", "No connection")
         firefox.refresh()
         firefox.reads("fundus-photograph h2", "(corrected)")
