@@ -17,7 +17,7 @@ from tqdm import tqdm
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import usable_cores
 from fundus_demo.core.photograph import Eye
-from fundus_demo.files.inputs import RESULTS, InputFile
+from fundus_demo.files.inputs import InputFile
 from fundus_demo.release.config import Release
 from fundus_demo.study import exports, outputs, pictures, workers
 from fundus_demo.study.decisions import Decision
@@ -63,10 +63,7 @@ class Batch:
 
     def run(self, study: Study) -> "Done":
         with _alone(study):
-            if study.outputs.changed(RESULTS) and not exports.is_cut_short(study):
-                raise FundusError(
-                    f"{study.folder / RESULTS} was changed by another program. Move it away, and it is written afresh."
-                )
+            exports.refuse_an_edited_table(study)
             plan = make_plan(study, self.files, by_content=study.has_decisions)
             if plan.clashes and not self.replace:
                 more = f" and {len(plan.clashes) - 1} more" if plan.clashes[1:] else ""
@@ -103,7 +100,7 @@ class Batch:
                 if step.path != held.path:
                     rows.update(held.id, path=step.path)
                 wanted = pictures.paths(step.name, options.masks and held.id in measured, options.overlays)
-                if not all(study.outputs.path(name).exists() for name in wanted):
+                if not all(map(study.outputs.exists, wanted)):
                     rows.redraw(held.id)
         for step in plan.finished:
             if step.held and step.name != step.held.name:
@@ -157,9 +154,11 @@ class Recorder:
                 written.remove(set(pictures.every_path(step.name)) - set(outcome.files))
             self.kept += [name for name, data in outcome.files.items() if not written.write(name, data)]
         except OSError as error:
-            if error.errno != errno.ENAMETOOLONG:
+            if error.errno not in (errno.ENAMETOOLONG, errno.EINVAL):
                 raise
-            outcome = Outcome.error(f"The name {step.file.path.name} is too long to write its masks or overlay.")
+            outcome = Outcome.error(
+                f"The name {step.file.path.name} is too long or odd for this disk to hold its masks or overlay."
+            )
         self._pending.append((step, facts, outcome))
         if time.monotonic() >= self._next_commit:
             self.close()

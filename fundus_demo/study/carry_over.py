@@ -8,7 +8,7 @@ import numpy as np
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import is_zip, read_bytes
 from fundus_demo.files.images import read_image
-from fundus_demo.files.labels.finding import find_label
+from fundus_demo.files.labels.names import labels_from
 from fundus_demo.study import corrections
 from fundus_demo.study.entries import EVERYTHING
 from fundus_demo.study.names import Directory
@@ -61,7 +61,7 @@ def take_corrections(study: Study, archive: Path) -> tuple[int, list[str]]:
             entry = next((entry for entry in candidates if _alike(study.pixels(entry.id), picture)), None)
             if not entry:
                 raise FundusError(f"The study has no {source} that is the picture in {archive}, the same way up.")
-            label = find_label([folder / mask], source)
+            (label,) = labels_from([folder / mask])
             study.decide(str(entry.key), outlines=label.outlines(*picture.shape[:2]))
             count += 1
         except FundusError as error:

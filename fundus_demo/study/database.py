@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.paths import long_path
 
 DATABASE = "study.sqlite"
 WAIT_SECONDS = 60
@@ -36,23 +37,23 @@ COMMIT;
 
 class Database:
     def __init__(self, folder: Path) -> None:
-        self.path = folder / DATABASE
+        self.path = long_path(folder) / DATABASE
 
     def create(self) -> None:
-        with self._connected("rwc") as connection:
+        with self._connected(create=True) as connection:
             connection.executescript(SCHEMA)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One consistent view. Writers wait for it, so fetch and leave."""
-        with self._connected("rw") as connection:
+        with self._connected() as connection:
             connection.execute("BEGIN")
             yield connection
 
     @contextmanager
     def writing(self, revises: bool = True) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on the disk when it ends. `revises` is False for what no export shows."""
-        with self._connected("rw") as connection:
+        with self._connected() as connection:
             connection.execute("BEGIN IMMEDIATE")
             connection.execute("UPDATE about SET value = value + ? WHERE name = 'revision'", [revises])
             yield connection
@@ -69,11 +70,12 @@ class Database:
                 connection.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
 
     @contextmanager
-    def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
+    def _connected(self, create: bool = False) -> Iterator[sqlite3.Connection]:
+        if not (create or self.path.exists()):
+            raise FundusError(f"{self.path}, which holds the study, is gone.")
         # SQLite's default journal is kept: the faster WAL needs shared memory, which network disks lack.
-        address = f"{self.path.absolute().as_uri()}?mode={mode}"
         try:
-            with closing(sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
+            with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as connection:
                 yield connection
         except sqlite3.DatabaseError as error:
             raise FundusError(f"Cannot use {self.path}: {error}.") from error

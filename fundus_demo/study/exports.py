@@ -1,12 +1,8 @@
 """Everything that is made from a study: its tables, summary, masks and overlays, in its folder or as downloads."""
 
-import multiprocessing
-import threading
-import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +12,7 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, SETTINGS
 from fundus_demo.study import outputs, pictures
 from fundus_demo.study.eyes import Eyes
+from fundus_demo.study.follower import Follower
 from fundus_demo.study.records import Records
 from fundus_demo.study.settings import FORMAT_1_WRITER
 from fundus_demo.study.study import Study
@@ -23,9 +20,6 @@ from fundus_demo.study.summary import summary_page
 from fundus_demo.study.tables import csv_bytes
 
 EYES, SUMMARY, LOCK = "eyes.csv", "summary.html", ".export.lock"
-POLL_SECONDS = 0.5
-# While people work, exporting rests this many times as long as it took.
-REST = 4
 PICTURES_IN_A_COMMIT = 200
 
 
@@ -82,39 +76,9 @@ def bring_up_to_date(study: Study) -> list[str]:
     return notes
 
 
-@contextmanager
-def kept_up_to_date(study: Study) -> Iterator[None]:
+def kept_up_to_date(study: Study) -> Follower:
     """While this is open the folder's files follow the decisions, a moment later; and they are whole when it ends."""
-    ending, told = threading.Event(), set[str]()
-
-    def tell(notes: list[str]) -> None:
-        for note in notes:
-            if note not in told:
-                told.add(note)
-                print(note, flush=True)
-
-    def follow() -> None:
-        exported, rest = None, 0.0
-        while not ending.wait(rest):
-            started = time.monotonic()
-            try:
-                if (revision := study.revision) != exported:
-                    # In a process of its own, because a large table would hold up every other thread of this one.
-                    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                        tell(process.submit(bring_up_to_date, study).result())
-                    exported = revision
-            except (FundusError, OSError) as error:
-                tell([f"The files in {study.folder} are behind the decisions: {error}"])
-            rest = max(POLL_SECONDS, REST * (time.monotonic() - started))
-
-    follower = threading.Thread(target=follow, daemon=True)
-    follower.start()
-    try:
-        yield
-    finally:
-        ending.set()
-        follower.join()
-        tell(bring_up_to_date(study))
+    return Follower(study, bring_up_to_date)
 
 
 def write_or_beside(study: Study, name: str, data: bytes) -> list[str]:
@@ -134,9 +98,12 @@ def write_or_beside(study: Study, name: str, data: bytes) -> list[str]:
     return [f"{study.folder / name} {cause}, so it is out of date; close or move it, and run `fundus-demo export`."]
 
 
-def is_cut_short(study: Study) -> bool:
-    """Whether results.csv is only the beginning of the table, so that nothing in it is anyone else's."""
-    return results_csv(study).startswith(study.outputs.path(RESULTS).read_bytes())
+def refuse_an_edited_table(study: Study) -> None:
+    """Before a batch, whose rows a program would then miss. A table that is only cut short holds nobody's work."""
+    path = study.outputs.path(RESULTS)
+    with suppress(PermissionError):
+        if study.outputs.changed(RESULTS) and not results_csv(study).startswith(path.read_bytes()):
+            raise FundusError(f"{path} was changed by another program. Move it away, and it is written afresh.")
 
 
 def left_alone(name: str) -> str:
@@ -161,7 +128,7 @@ def _redraw(study: Study) -> list[str]:
                     if not study.outputs.write(path, data):
                         notes.append(left_alone(path))
                 drawn.append((number, revision))
-            except (FundusError, PermissionError) as error:
+            except (FundusError, OSError) as error:
                 notes.append(f"The pictures of {name} are out of date. {error}")
         with study.database.writing(revises=False) as connection:
             outputs.claim(connection, written)

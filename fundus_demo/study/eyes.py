@@ -39,22 +39,38 @@ class Eyes:
 
     @classmethod
     def of(cls, study: Study, records: Records) -> Self:
-        captures = defaultdict(list)
-        for capture in records.captures:
-            cells = capture.cells
-            if cells["person"] and cells["eye"] in OTHER_EYE:
-                captures[Sitting(cells["person"], cells["eye"], cells["date"] or "")].append(capture)
-        best = {sitting: max(captures[sitting], key=_merit) for sitting in sorted(captures)}
+        captures = _by_sitting(records)
+        best = {sitting: max(taken, key=_merit) for sitting, taken in captures.items()}
         used = {sitting: capture for sitting, capture in best.items() if capture.usable}
         rows = {sitting: _row(capture, len(captures[sitting]), records) for sitting, capture in best.items()}
 
         _add_asymmetry(rows, used)
         _add_change(study, rows, used)
         _check_captures(study, rows, used, captures)
-        return cls(dict(captures), list(rows.values()), len(records.captures) - sum(map(len, captures.values())))
+        return cls(captures, list(rows.values()), len(records.captures) - sum(map(len, captures.values())))
 
     def csv(self, records: Records) -> bytes:
         return csv_bytes([*EYE_COLUMNS, *records.further_columns], self.rows)
+
+
+def visits_of(study: Study, number: int) -> list[Capture]:
+    """The capture that eyes.csv uses for each dated visit of this photograph's eye, earliest first."""
+    entry = study.entry(number)
+    if not entry.person:
+        return []
+    sittings = _by_sitting(Records.of(study, entry.group, search=entry.person)).items()
+    own = (taken for sitting, taken in sittings if sitting[:2] == (entry.person, entry.eye) and sitting.date)
+    return [best for taken in own if (best := max(taken, key=_merit)).usable]
+
+
+def _by_sitting(records: Records) -> dict[Sitting, list[Capture]]:
+    """In order of person, eye and date."""
+    captures = defaultdict(list)
+    for capture in records.captures:
+        cells = capture.cells
+        if cells["person"] and cells["eye"] in OTHER_EYE:
+            captures[Sitting(cells["person"], cells["eye"], cells["date"] or "")].append(capture)
+    return dict(sorted(captures.items()))
 
 
 def _add_asymmetry(rows: dict[Sitting, Record], used: dict[Sitting, Capture]) -> None:

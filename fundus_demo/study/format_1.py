@@ -45,7 +45,7 @@ def take_in(folder: Path, rows: Rows) -> None:
     if rows.connection.execute("SELECT 1 FROM photographs").fetchone():
         return  # another process was quicker
     header = json.loads((folder / SETTINGS).read_bytes())["settings"]["columns"]
-    for raw_name, size, texts in _lines(folder):
+    for raw_name, size, texts in _lines(folder, header):
         cells: dict[str, Any] = {
             column: None if not text else text if column in TEXT_COLUMNS else float(text)
             for column, text in zip(header[1:], texts[1:], strict=True)
@@ -70,10 +70,12 @@ def _ledger(folder: Path) -> list[tuple[bytes, str, bytes]] | None:
         return ledger.execute("SELECT name, stamp, line FROM rows ORDER BY rowid").fetchall()
 
 
-def _lines(folder: Path) -> list[tuple[str, str, list[str]]]:
+def _lines(folder: Path, header: list[str]) -> list[tuple[str, str, list[str]]]:
     """Each file's name, size and cells. The ledger was only needed to resume, so it may have been thrown away."""
     if (ledger := _ledger(folder)) is None:
-        _, *table = _parse((folder / RESULTS).read_bytes())
+        columns, *table = _parse((folder / RESULTS).read_bytes()) or [[]]
+        if columns != header or any(len(texts) != len(header) for texts in table):
+            raise FundusError(f"{folder} has no {LEDGER}, and its {RESULTS} was changed, so it cannot be opened.")
         return [(texts[0].removeprefix("'"), "", texts) for texts in table]
     return [(os.fsdecode(name), stamp.partition(" ")[0], _parse(line)[0]) for name, stamp, line in ledger]
 
@@ -84,7 +86,7 @@ def _parse(data: bytes) -> list[list[str]]:
 
 def _as_written(folder: Path, header: list[str]) -> bytes:
     if (ledger := _ledger(folder)) is None:
-        return b""
+        return (folder / RESULTS).read_bytes()  # every cell of it has been taken in
     return b"".join([",".join(header).encode(), b"\r\n", *(line for _, _, line in ledger)])
 
 

@@ -1,5 +1,6 @@
 """The files in a results folder. One that someone else has changed is never replaced or deleted."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterable
@@ -30,17 +31,17 @@ class Outputs:
     def path(self, name: str) -> Path:
         return self._folder / contained(name)
 
+    def exists(self, name: str) -> bool:
+        return os.path.exists(self.path(name))  # noqa: PTH110 - Path.exists raises for a name that is too long
+
     def changed(self, name: str) -> bool:
         """Whether the file is there, and is not as this program wrote it."""
-        try:
-            return not self._wrote(name, self.path(name).read_bytes())
-        except FileNotFoundError:
-            return False
+        return self.exists(name) and not self._wrote(name, self.path(name).read_bytes())
 
     def changed_among(self, names: Iterable[str]) -> list[str]:
         with self._database.reading() as connection:
             ours = set(connection.execute("SELECT name, digest FROM outputs"))
-        present = (name for name in names if self.path(name).is_file())
+        present = (name for name in names if self.exists(name))
         return [name for name in present if (name, _digest(self.path(name).read_bytes())) not in ours]
 
     def write(self, name: str, data: bytes) -> bool:
@@ -70,14 +71,14 @@ class Outputs:
 
     def keep(self, name: str, data: bytes) -> bool:
         """Write a file that belongs to no row, and claim it."""
-        if not self.path(name).exists():
+        if not self.exists(name):
             with self._database.writing(revises=False) as connection:
                 claim(connection, {name: data})
         return self.write(name, data)
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
-            if self.path(name).exists() and not self.changed(name):
+            if self.exists(name) and not self.changed(name):
                 self.path(name).unlink()
 
     def _wrote(self, name: str, data: bytes) -> bool:

@@ -31,8 +31,8 @@ class Records:
     calibration: Calibration | None
 
     @classmethod
-    def of(cls, study: Study, group: str | None = None) -> Self:
-        captures, others, query = [], dict[str, str](), Query(order="added", group=group)
+    def of(cls, study: Study, group: str | None = None, search: str = "") -> Self:
+        captures, others, query = [], dict[str, str](), Query(search, "added", group=group)
         calibration = Calibration.stored_in(study)
         for number, key, name, stored_facts, stored_cells in study.select("id, key, name, facts, cells", query):
             facts, cells = json.loads(stored_facts), json.loads(stored_cells)

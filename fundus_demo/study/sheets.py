@@ -114,7 +114,11 @@ def _width(line: Line) -> int:
 
 def _is_data(line: Line, header: Line) -> bool:
     """Not a blank, a comment, the header again, or a total that stands where a file would."""
-    if not any(line.cells) or line.cells[0].startswith(("# ", "```")) or line.cells == header.cells:
+    if (
+        not any(line.cells)
+        or line.cells[0].startswith(("# ", "```"))
+        or line.cells[: _width(line)] == header.cells[: _width(header)]
+    ):
         return False
     return not any(
         letters(heading) in FILE_HEADINGS
@@ -154,13 +158,23 @@ def _worksheets(path: Path, data: bytes) -> dict[str, list[Line]]:
         shown = [
             sheet.name for sheet in book.sheets_metadata if sheet.visible == python_calamine.SheetVisibleEnum.Visible
         ]
-        tables = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown}
+        merges = path.suffix.lower() != ".ods"  # the library does not report that format's
+        tables = {name: _cells(book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in shown}
     except python_calamine.CalamineError as error:
         raise FundusError(f"Cannot read {path} as a workbook: {error}.") from error
     return {
         name: [Line(number, list(map(_as_text, cells))) for number, cells in enumerate(rows, 1)]
         for name, rows in tables.items()
     }
+
+
+def _cells(sheet: Any, merges: bool) -> list[list[Any]]:
+    """A cell that is merged down several rows, as a person's over two eyes, is of them all."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _as_text(cell: Any) -> str:

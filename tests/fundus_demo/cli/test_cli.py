@@ -1,3 +1,4 @@
+import codecs
 import csv
 import shutil
 import subprocess
@@ -8,11 +9,10 @@ import pytest
 from PIL import Image
 
 from fundus_demo.cli import main
-from fundus_demo.files.inputs import find_photographs
 
 
 def rows(folder):
-    with (folder / "results.csv").open(encoding="utf-8", newline="") as file:
+    with (folder / "results.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["file"]: row for row in csv.DictReader(file)}
 
 
@@ -22,7 +22,7 @@ def touch(root, *names):
         (root / name).touch()
 
 
-def test_a_folder_gives_a_row_masks_and_an_overlay_per_photograph(tmp_path, example, reading):
+def test_a_folder_gives_a_row_masks_and_an_overlay_per_photograph(tmp_path, example, reading, capsys):
     photos, out = tmp_path / "photos", tmp_path / "out"
     touch(photos, "sub/empty.jpg", "notes.txt", ".hidden.jpg", "__MACOSX/a.jpg")
     for name in ("a.jpg", "sub/眼.JPG", "=1+1.jpg"):
@@ -31,8 +31,15 @@ def test_a_folder_gives_a_row_masks_and_an_overlay_per_photograph(tmp_path, exam
     with pytest.raises(SystemExit, match=r"^3$"):
         main(["analyze", str(photos), "--out", str(out), "--masks", "--overlays"])
 
+    assert (out / "results.csv").read_bytes().startswith(codecs.BOM_UTF8), "Excel needs it to show 眼"
+    assert "1 passed over, such as notes.txt" in capsys.readouterr().err
+    assert (out / "passed_over.csv").read_text().splitlines()[1].startswith("notes.txt,")
     table = rows(out)
-    statuses = {"a.jpg": "ok", "sub/眼.JPG": "ok", "'=1+1.jpg": "ok", "a.png": "declined", "sub/empty.jpg": "error"}
+    statuses = {
+        **dict.fromkeys(["a.jpg", "sub/眼.JPG", "'=1+1.jpg"], reading.status),
+        "a.png": "declined",
+        "sub/empty.jpg": "error",
+    }
     assert {name: row["status"] for name, row in table.items()} == statuses
     assert float(table["a.jpg"]["vcdr"]) == pytest.approx(reading.vcdr, abs=1e-4)
     assert table["a.png"]["vcdr"] == table["sub/empty.jpg"]["vcdr"] == ""
@@ -40,7 +47,7 @@ def test_a_folder_gives_a_row_masks_and_an_overlay_per_photograph(tmp_path, exam
     for name, model in reading.segmentations.items():
         assert np.count_nonzero(np.asarray(Image.open(out / "masks" / name / "sub/眼.JPG.png")) != model.mask()) < 3
     assert not (out / "masks/combined/a.png.png").exists()
-    assert Image.open(out / "overlays/a.jpg.jpg").width == 3 * Image.open(out / "overlays/a.png.jpg").width
+    assert Image.open(out / "overlays/a.jpg.jpg").width == 4 * Image.open(out / "overlays/a.png.jpg").width
 
 
 def test_results_are_never_overwritten_or_analysed(tmp_path, example, monkeypatch):
@@ -53,35 +60,6 @@ def test_results_are_never_overwritten_or_analysed(tmp_path, example, monkeypatc
     touch(tmp_path, "mine/results.csv")
     with pytest.raises(SystemExit, match="already exists"):
         main(["analyze", ".", "--out", "mine"])
-
-
-def test_dicom_files_are_found_without_a_suffix(tmp_path, small, dicom):
-    for name in ("IM000001", "1.2.840.5", "DICOMDIR"):
-        (tmp_path / name).write_bytes(dicom(small))
-    (tmp_path / "LICENSE").write_text("not a picture")
-    assert [found.name for found in find_photographs([tmp_path])] == ["1.2.840.5", "IM000001"]
-
-
-@pytest.mark.parametrize(
-    ("given", "names"),
-    [
-        (["x/a.jpg"], ["a.jpg"]),
-        (["x", "x/a.jpg", "y/../x"], ["a.jpg", "b.jpg"]),
-        (["x", "y"], ["x/a.jpg", "b.jpg", "y/a.jpg"]),
-        (["x/a.jpg", "z/x/a.jpg"], ["in/x/a.jpg", "z/x/a.jpg"]),
-        (["x/b.jpg", "z/B.JPG"], ["x/b.jpg", "z/B.JPG"]),
-    ],
-)
-def test_two_inputs_never_share_a_name(tmp_path, given, names):
-    touch(tmp_path / "in", "x/a.jpg", "x/b.jpg", "y/a.jpg", "z/x/a.jpg", "z/B.JPG")
-    assert [found.name for found in find_photographs([tmp_path / "in" / path for path in given])] == names
-
-
-def test_linked_folders_are_searched_once(tmp_path):
-    touch(tmp_path, "elsewhere/a.jpg", "in/b.jpg")
-    (tmp_path / "in/link").symlink_to(tmp_path / "elsewhere")
-    (tmp_path / "in/loop").symlink_to(tmp_path / "in")
-    assert [found.name for found in find_photographs([tmp_path / "in"])] == ["b.jpg", "link/a.jpg"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,92 @@
+"""What earlier versions wrote opens whole. Nothing in tests/stored is ever made again."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fundus_demo import FundusError
+from fundus_demo.cli import main
+from fundus_demo.files.images import read_image
+from fundus_demo.study.entries import Query
+from fundus_demo.study.study import Study
+
+
+@pytest.fixture(autouse=True)
+def stored(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(root / "tests" / "stored", tmp_path, dirs_exist_ok=True))
+
+
+def entry(study, name):
+    return study.entries(Query(name))[0]
+
+
+@pytest.mark.parametrize("folder", ["results-1", "results-2"])
+def test_every_cell_and_mask_is_kept(folder, table):
+    before, masks = table(f"{folder}/results.csv"), {path: path.read_bytes() for path in Path(folder).rglob("*.png")}
+    Path(folder, "results.csv").unlink()
+    main(["export", folder])
+    after = table(f"{folder}/results.csv")
+    assert {name: {column: row[column] for column in before[name]} for name, row in after.items()} == before
+    assert after["blank.jpg"]["flags"] == "no_disc"
+    assert {path: path.read_bytes() for path in Path(folder).rglob("*.png")} == masks
+
+
+@pytest.mark.parametrize("ledger", ["kept", "thrown away"])
+def test_format_1_can_be_reviewed_and_its_decisions_taken_on(analyze, table, ledger):
+    if ledger == "thrown away":
+        Path("results-1/progress.sqlite").unlink()
+    study = Study.open("results-1")
+    left = entry(study, "left")
+    with pytest.raises(FundusError, match="--photos"):
+        study.exhibit(left.id)
+    study.decide(entry(study, "right").key, verdict="rejected")
+    assert study.find_again([Path("photos")]) == 3
+    analysis = study.exhibit(left.id).analysis
+    assert [analysis.vcdr, analysis.unet.vcdr, *analysis.interval] == pytest.approx(
+        [0.4344, 0.427, 0.3698, 0.5265], abs=1e-3
+    )
+    main(["measure", "results-1"])
+    assert study.tally()["corrected"] == 0, "its own masks are not corrections"
+    study.decide(entry(study, "left").key, outlines=analysis.yolo)
+    main(["export", "results-1"])
+    assert [row["decision"] for row in table("results-1/results.csv").values()] == ["rejected", "", "", "corrected"]
+
+    with pytest.raises(SystemExit, match="fundus-demo version"):
+        analyze("photos", "--out", "results-1")
+    analyze("photos/left.jpg", "photos/=right.jpg", "--out", "new", "--decisions-from", "results-1")
+    assert [row["decision"] for row in table("new/results.csv").values()] == ["corrected", "rejected"]
+
+
+def test_format_1_without_masks_keeps_its_rows_and_takes_a_verdict():
+    shutil.rmtree("results-1/masks")
+    study = Study.open("results-1")
+    study.decide(entry(study, "left").key, verdict="accepted")
+    assert (entry(study, "left").vcdr, entry(study, "left").decision) == (0.4344, "accepted")
+    with pytest.raises(FundusError, match="without --masks"):
+        study.analysis(entry(study, "left").id)
+
+
+def test_format_2_has_its_readings_and_decisions(table):
+    study, rows = Study.open("results-2"), table("results-2/results.csv")
+    left, right = (study.exhibit(entry(study, name).id).analysis for name in ("left", "right"))
+    assert (left.vcdr, left.mm_per_px, left.turn) == (pytest.approx(0.75, abs=1e-3), 0.03, 0)
+    assert (right.turn, entry(study, "right").decision, entry(study, "right").person) == (180, "rejected", "Ada")
+    assert left.combined.vcdr == pytest.approx(float(rows["left.jpg"]["vcdr_model"]), abs=1e-4)
+    assert left.quality == pytest.approx(float(rows["left.jpg"]["quality"]), abs=1e-4)
+    assert study.release.config.screening.photographs > 0
+
+
+def test_a_zip_of_corrections_goes_back_into_a_study(analyze):
+    analyze("photos/left.jpg", "--out", "new", "--masks")
+    main(["measure", "new", "corrections-1.zip"])
+    theirs = read_image(zipfile.ZipFile("corrections-1.zip").read("corrections/train/masks/40e15bd185d10624.png"))
+    assert np.count_nonzero(read_image("new/masks/corrected/left.jpg.png")[..., 0] != theirs[..., 0]) < 10
+
+    shutil.copy("photos/=right.jpg", "left.jpg")
+    analyze("left.jpg", "--out", "namesake")
+    with pytest.raises(SystemExit, match=r"^3$"):
+        main(["measure", "namesake", "corrections-1.zip"])
+    assert not Study.open("namesake").has_decisions
