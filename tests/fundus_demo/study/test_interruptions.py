@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from unittest.mock import patch
 
 import numpy as np
@@ -103,7 +105,11 @@ def test_a_dead_worker_costs_one_row(photos, undisturbed, tmp_path):
 
 def test_two_runs_cannot_share_a_folder(photos, tmp_path):
     part_way(process := start(photos, tmp_path), tmp_path)
-    process.suspend()
+    with closing(sqlite3.connect(tmp_path / "study.sqlite", 60)) as database:
+        database.execute("BEGIN EXCLUSIVE")  # so that it is not stopped in the middle of a commit
+        process.suspend()
+        while process.status() != psutil.STATUS_STOPPED:
+            time.sleep(0.005)
     try:
         with pytest.raises(SystemExit, match="another run is using it"):
             analyze(photos, tmp_path)
