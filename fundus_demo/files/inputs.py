@@ -34,10 +34,6 @@ class InputFile:
     path: Path
     name: str
 
-    @classmethod
-    def of(cls, path: Path, name: str) -> "InputFile":
-        return cls(path, name)
-
     def read(self) -> bytes:
         return read_file(self.path)
 
@@ -76,10 +72,6 @@ def find_inputs(paths: list[Path]) -> Inputs:
         first = f" Passed over {len(others)}, such as {others[0].name}: {others[0].reason}" if others else ""
         raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.{first}")
     return Inputs([InputFile(path, name) for path, name in _unique_names(depths).items()], others)
-
-
-def find_photographs(paths: list[Path]) -> list[InputFile]:
-    return find_inputs(paths).photographs
 
 
 def is_picture(name: str) -> bool:
