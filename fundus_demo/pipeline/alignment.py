@@ -152,7 +152,7 @@ def _refined(first: Patch, second: Patch, fit: Floats) -> Floats:
         shared = first.usable * _sampled(second.usable, fit)
         ours, theirs = first.vessels * shared, _sampled(second.vessels, fit) * shared
         unmoved = np.eye(2, 3, dtype=np.float32)
-        _, step = cv2.findTransformECC(ours, theirs, unmoved, cv2.MOTION_AFFINE, STEPS, None, blur)
+        _, step = cv2.findTransformECC(ours, theirs, unmoved, cv2.MOTION_AFFINE, STEPS, np.empty(0), blur)
         fit = then(step, fit)
     return fit
 

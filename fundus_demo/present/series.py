@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Self
 
 import cv2
@@ -40,20 +41,24 @@ def check_date(day: datetime.date) -> datetime.date:
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """One photograph of a series. Only the part around its disc is kept, so that a dozen large ones fit in memory."""
+    """One photograph of a series. Only the part around its disc is kept, so that a dozen large ones fit in memory.
+
+    `date` is ISO text, since a study may know only the year or the month.
+    """
 
     name: str
-    date: datetime.date | None
+    date: str | None
     visit: Visit
     kept: Pixels
     box: Box
 
     @classmethod
-    def of(cls, name: str, date: datetime.date | None, pixels: Pixels, analysis: Analysis) -> Self:
+    def of(cls, name: str, date: datetime.date | str | None, pixels: Pixels, analysis: Analysis) -> Self:
         """`pixels` are those that the outlines lie on, so already turned."""
         disc = analysis.measured.disc
         box = roi.around(disc.box if disc else Box(0, 0, 1, 1), KEPT_DIAMETERS)
-        return cls(name, date, Visit.of(pixels, analysis), roi.crop(pixels, box, KEPT_SIDE, KEPT_SIDE), box)
+        kept = roi.crop(pixels, box, KEPT_SIDE, KEPT_SIDE)
+        return cls(name, str(date) if date else None, Visit.of(pixels, analysis), kept, box)
 
     @property
     def analysis(self) -> Analysis:
@@ -70,7 +75,7 @@ class Step:
 
     @property
     def label(self) -> str:
-        return self.shot.date.isoformat() if self.shot.date else f"Visit {self.number}"
+        return self.shot.date or f"Visit {self.number}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,5 +146,5 @@ class Series:
 
 def _by_date(shots: list[Shot]) -> list[Shot]:
     """One without a date keeps the place in which it was given."""
-    dated = iter(sorted((shot for shot in shots if shot.date), key=lambda shot: shot.date or EARLIEST_DATE))
+    dated = iter(sorted((shot for shot in shots if shot.date), key=attrgetter("date")))
     return [next(dated) if shot.date else shot for shot in shots]

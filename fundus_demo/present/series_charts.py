@@ -65,7 +65,7 @@ def _over_time(
     every = math.ceil((high - low) / 5)
     y, axis = upright_axis([mark * tick for mark in range(low, high + every, every)], ink)
 
-    days = [step.shot.date.toordinal() for step in steps if step.shot.date]
+    days = [np.datetime64(step.shot.date, "D").astype(int) for step in steps if step.shot.date]
     times = days if len(days) == len(steps) and days[0] < days[-1] else list(range(len(steps)))
     xs = np.interp(times, [times[0], times[-1]], [LEFT + INSET, RIGHT - INSET]).tolist()
     edges = [[(x, y(start + side * noise)) for x, noise in zip(xs, noises, strict=True)] for side in (1, -1)]

@@ -10,12 +10,13 @@ from fundus_demo.files.dates import read_date
 from fundus_demo.present.series import EARLIEST_DATE, MAX_VISITS, Series, Shot, check_count, check_date
 from fundus_demo.present.series_report import write_series_report
 from fundus_demo.study.entries import Entry
+from fundus_demo.study.eyes import visits_of
 from fundus_demo.ui import text, visits_view
 from fundus_demo.ui.desks import AtDesk, Desk
 from fundus_demo.ui.downloads import attachment, stem
 
 PLACE = "visits"
-TYPED_FILE, Typed = "visit-dates.json", TypeAdapter(dict[str | None, datetime.date])
+TYPED_FILE, Typed = "visit-dates.json", TypeAdapter(dict[str, datetime.date])
 HTML = f"""<fundus-visits>
   <fundus-drop place="{PLACE}" multiple label="2 to {MAX_VISITS} photographs of one eye, from different visits">
     <button class="plain remove">Remove all</button>
@@ -24,12 +25,15 @@ HTML = f"""<fundus-visits>
   <template><li class="row">
     <span class="name"></span><span class="quiet note"></span>
     <input type="date" min="{EARLIEST_DATE}" max="9999-12-31">
-    <button class="plain open">Outlines</button><button class="plain drop">Remove</button>
+    <button class="plain open">Correct</button><button class="plain drop">Remove</button>
   </li></template>
   <fundus-photograph></fundus-photograph>
   <div class="result"></div>
   <button class="plain report" hidden>Download the report of the visits</button>
 </fundus-visits>"""
+
+# For the review screen, after its <fundus-review>.
+HISTORY = "<fundus-history hidden><details><summary>This eye over time</summary><div></div></details></fundus-history>"
 
 router = APIRouter(prefix="/visits")
 
@@ -53,8 +57,7 @@ def visits(desk: AtDesk) -> dict[str, Any]:
 @router.post("/date")
 def set_date(desk: AtDesk, id: int, date: Annotated[datetime.date | None, Body(embed=True)] = None) -> None:
     """None goes back to the file's own."""
-    key = desk.study.entry(id).key
-    _typed_dates(desk, {key: date and check_date(date)})
+    _typed_dates(desk, {desk.study.entry(id).key or "": date and check_date(date)})
 
 
 @router.get("/report")
@@ -62,6 +65,18 @@ def report(desk: AtDesk) -> Response:
     series = _series(desk)
     name = f"{stem(series.baseline.shot.name)} visits.pdf"
     return attachment(name, lambda path: write_series_report(series, desk.study.release, path))
+
+
+@router.get("/history")
+def history(desk: AtDesk, id: int) -> str:
+    """The visits that eyes.csv has of this photograph's eye."""
+    captures = visits_of(desk.study, id)
+    if len(captures) < 2:
+        return text.paragraphs(["The study has no two dated visits of this eye."])
+    shown = [captures[0], *captures[1:][1 - MAX_VISITS :]]
+    shots = (_shot(desk, capture.id, capture.cells["date"]) for capture in shown)
+    note = [f"Of {len(captures)} visits, these are the first and the latest."] * (len(shown) < len(captures))
+    return text.paragraphs(note) + visits_view.html(Series.of(shots, desk.study.release.config.noise))
 
 
 def _why_left_out(entry: Entry) -> str | None:
@@ -77,21 +92,20 @@ def _usable(entries: list[Entry]) -> list[Entry]:
 def _series(desk: Desk) -> Series:
     entries, typed = _usable(desk.entries(PLACE)), _typed_dates(desk)
     check_count(len(entries))
-
-    def shot(entry: Entry) -> Shot:
-        case = desk.study.exhibit(entry.id)
-        return Shot.of(entry.name, _date_of(desk, entry, typed), case.pixels, case.analysis)
-
-    return Series.of(map(shot, entries), desk.analyzer.release.config.noise)
+    shots = (_shot(desk, entry.id, _date_of(desk, entry, typed)) for entry in entries)
+    return Series.of(shots, desk.study.release.config.noise)
 
 
-def _date_of(desk: Desk, entry: Entry, typed: dict[str | None, datetime.date]) -> datetime.date | None:
-    return typed.get(entry.key) or (read_date(desk.upload_of(entry)) if entry.key else None)
+def _shot(desk: Desk, number: int, date: datetime.date | str | None) -> Shot:
+    case = desk.study.exhibit(number)
+    return Shot.of(case.name, date, case.pixels, case.analysis)
 
 
-def _typed_dates(
-    desk: Desk, changes: dict[str | None, datetime.date | None] | None = None
-) -> dict[str | None, datetime.date]:
+def _date_of(desk: Desk, entry: Entry, typed: dict[str, datetime.date]) -> datetime.date | None:
+    return typed.get(entry.key) or read_date(desk.upload_of(entry)) if entry.key else None
+
+
+def _typed_dates(desk: Desk, changes: dict[str, datetime.date | None] | None = None) -> dict[str, datetime.date]:
     """By the picture's content, after any changes. The date of a photograph that was removed is forgotten."""
     path = desk.folder / TYPED_FILE
     with desk.lock:

@@ -138,5 +138,30 @@ class Visits extends HTMLElement {
   }
 }
 
+/** <fundus-history>: the visits of the eye that is under review. They are fetched only while it is open. */
+class History extends HTMLElement {
+  asked = 0;
+
+  connectedCallback() {
+    if (this.details) return;
+    this.details = this.firstElementChild;
+    const review = this.parentElement.querySelector("fundus-review");
+    this.photograph = review.querySelector("fundus-photograph");
+    this.details.ontoggle = () => this.refresh();
+    review.addEventListener("opened", () => this.refresh());
+    onChange(() => this.refresh());
+  }
+
+  async refresh() {
+    const [asked, box, id] = [++this.asked, this.details.lastElementChild, this.photograph.view?.id];
+    this.hidden = id === undefined;
+    box.replaceChildren(); // another eye's visits must not stand under this one
+    if (this.hidden || !this.details.open) return;
+    const html = await ask("visits/history", { id });
+    if (asked === this.asked) box.innerHTML = html;
+  }
+}
+
+customElements.define("fundus-history", History);
 customElements.define("fundus-series", Series);
 customElements.define("fundus-visits", Visits);

@@ -1,0 +1,138 @@
+"""fundus-demo compare, and the series that it shares with the page."""
+
+import re
+
+import numpy as np
+import pypdfium2
+import pytest
+
+from fundus_demo.cli import main
+from fundus_demo.core.masks import paint
+from fundus_demo.files.images import write_image
+from fundus_demo.pipeline.comparison import Verdict
+from fundus_demo.present import series_charts, series_wording
+from fundus_demo.present.series import MAX_VISITS, Series, Shot
+from tests.fundus_demo.visiting import again, save, stranger, three_visits
+
+
+@pytest.fixture(scope="module")
+def visits(tmp_path_factory, pixels, reading):
+    return three_visits(tmp_path_factory.mktemp("visits"), pixels, reading)
+
+
+@pytest.fixture
+def compared(tmp_path, capsys):
+    """The printed table's rows, all that was printed, and the text of the PDF's only page."""
+
+    def run(*arguments):
+        main(["compare", *map(str, arguments), "--out", str(tmp_path / "out.pdf")])
+        printed = capsys.readouterr().out
+        (page,) = pypdfium2.PdfDocument((tmp_path / "out.pdf").read_bytes())
+        rows = [re.split("  +", line) for line in printed.split("\n\n")[0].splitlines()[1:]]
+        return rows, printed, " ".join(page.get_textpage().get_text_bounded().split())
+
+    return run
+
+
+def test_visits_go_by_their_dates_and_each_is_judged(compared, visits):
+    a, b, c = visits
+    rows, _, text = compared(c, b, a, "--date", "2026-01-20", "-", "-")
+    assert [(*row[:2], row[-1]) for row in rows] == [
+        ("2019-03-02", "a.jpg", "Baseline"),
+        ("2022-06-01", "b.jpg", "No change beyond the noise"),
+        ("2026-01-20", "c.jpg", "Changed: the cup is larger"),
+    ]
+    assert all(" ".join(row) in text for row in rows)
+    assert "no eyes that really progressed" in text and "Not assessed: disc haemorrhages" in text
+
+
+def test_a_photograph_without_a_date_keeps_its_place(compared, visits):
+    a, b, c = visits
+    rows, printed, _ = compared(c, b, a)
+    assert [row[0] for row in rows] == ["Visit 1", "2019-03-02", "2022-06-01"]
+    assert rows[-1][-1] == "Changed: the cup is smaller" and "in the order in which they were given" in printed
+
+
+def test_another_eye_gets_no_change(compared, visits, small, tmp_path):
+    rows, _, text = compared(visits[0], save(tmp_path / "other.jpg", stranger(small), "2020-01-02"))
+    assert rows[1][3:] == ["Not the same eye, or unclear"] and "The vessels do not match" in text
+
+
+def test_a_stray_or_unmeasurable_first_photograph_is_not_the_baseline(compared, visits, small, tmp_path):
+    blank, other = save(tmp_path / "blank.jpg", small * 0), save(tmp_path / "other.jpg", stranger(small))
+    rows, _, _ = compared(blank, other, *visits[:2])
+    outcomes = ["No reading", "Not the same eye, or unclear", "Baseline", "No change beyond the noise"]
+    assert [row[-1] for row in rows] == outcomes
+
+
+def test_nothing_measurable_still_gives_a_page_that_says_why(compared, small, tmp_path):
+    _, _, text = compared(*[save(tmp_path / "blank.jpg", small * 0)] * 2)
+    assert "No reading to compare" in text and "No optic disc was found" in text
+
+
+def test_turns_masks_and_files_of_one_name(compared, small, analyzer, ellipse, tmp_path):
+    first, second = save(tmp_path / "1" / "OD.jpg", small), save(tmp_path / "2" / "OD.jpg", small[::-1, ::-1])
+    disc = analyzer.analyze(first).measured.disc
+    write_image(tmp_path / "mask.png", paint(disc, ellipse(*disc.centre, 22, 30), 470, 470))
+    rows, printed, _ = compared(first, second, "--turn", 0, 180, "--mask", tmp_path / "mask.png", "-")
+    assert [row[1] for row in rows] == [str(first), str(second)]
+    assert rows[0][2].endswith("(corrected)") and rows[1][-1] == "Changed: the cup is smaller"
+    assert "Some outlines were corrected" in printed
+
+
+def test_the_most_visits_fit_one_page(compared, visits):
+    days = [f"{2010 + year}-05-06" for year in range(MAX_VISITS)]
+    _, _, text = compared(*visits * (MAX_VISITS // 3), "--date", *days)
+    assert all(day in text for day in days) and "Not assessed" in text and "same photograph as the baseline" in text
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "message"),
+    [
+        (1, [], "2 to 12 photographs"),
+        (13, [], "2 to 12 photographs"),
+        (2, ["--date", "2020-01-02"], "a value for each"),
+        (2, ["--date", "01/02/2020", "-"], "'01/02/2020' is not a date"),
+        (2, ["--date", "2920-01-02", "-"], "2920-01-02"),
+    ],
+)
+def test_refusals(compared, example, count, options, message):
+    with pytest.raises(SystemExit, match=message):
+        compared(*[example] * count, *options)
+
+
+def test_a_report_is_never_overwritten(compared, example, tmp_path):
+    (tmp_path / "out.pdf").write_text("mine")
+    with pytest.raises(SystemExit, match="already exists"):
+        compared(example, example)
+    assert (tmp_path / "out.pdf").read_text() == "mine"
+
+
+@pytest.fixture(scope="module")
+def series(analyzer, pixels):
+    dated = {"2010": pixels, "2012-01": again(pixels, 20, 0.6)[0], "2020-01-01": again(pixels, -15, 0.8)[0]}
+    shots = (Shot.of("eye.jpg", date, each, analyzer.analyze(each)) for date, each in dated.items())
+    return Series.of(shots, analyzer.release.config.noise)
+
+
+def test_the_pictures_and_outlines_lie_on_each_other(series):
+    for step in series.followed:
+        assert np.abs(series.picture(step).astype(int) - series.picture(series.baseline)).mean() < 2
+        assert series.outlines(step)[0].gaps(series.outlines(series.baseline)[0]).mean() < 6
+
+
+def test_the_plot_spaces_visits_by_time(series):
+    first, second, third = map(float, re.findall(r'cx="([\d.]+)"', series_charts.change_plot(series)))
+    assert (second - first) / (third - first) == pytest.approx(0.2, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "outcome", "words"),
+    [
+        (Verdict(True, -0.001, 0.08, True, 0.05, 0.02), "the cup is larger", "by 0.00, within its noise of 0.08"),
+        (Verdict(True, -0.1, 0.08, True, 0.05, 0.02), "the two signs conflict", "by -0.10, beyond"),
+        (Verdict(True, 0.3, shift=0.2), "Not judged", "by +0.30. This model's noise was never measured"),
+    ],
+)
+def test_the_words_follow_the_sign_that_is_beyond_its_noise(verdict, outcome, words):
+    assert series_wording.outcome(verdict).endswith(outcome) and words in series_wording.explanation(verdict)
