@@ -9,6 +9,7 @@ from fundus_demo.core.geometry import Box, Pixels, frame_of
 from fundus_demo.core.parallel import usable_cores
 from fundus_demo.core.photograph import Eye, Stated, Turn, is_positive
 from fundus_demo.files.images import ImageSource, read_photograph
+from fundus_demo.measures.cup_sizes import with_large_cup_widened
 from fundus_demo.measures.segmentation import Segmentation, combine
 from fundus_demo.models import roi
 from fundus_demo.models.locator import Detection, find_discs
@@ -178,7 +179,8 @@ class Analyzer:
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
         """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""
         view = roi.View(pixels, box)
-        yolo, unet = segment(self.yolo, view), segment(self.unet, view)
+        large_cups = self.release.config.large_cups
+        yolo, unet = (with_large_cup_widened(segment(model, view), large_cups) for model in (self.yolo, self.unet))
         combined = combine(yolo, unet)
         if recrops and combined.disc:
             better = roi.around(combined.disc.box, self.release.config.roi_diameters)

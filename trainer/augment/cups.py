@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fundus_demo.core.geometry import Floats, Outline, Pixels, polar
-from trainer.data.cup_sizes import ANGLES, resized_radii, with_radii
+from fundus_demo.measures.cup_sizes import ANGLES, resized_radii, with_radii
 
 
 def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float | Floats) -> tuple[Pixels, Outline]:

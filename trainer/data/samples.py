@@ -13,8 +13,8 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Outline, Pixels, frame_of
 from fundus_demo.core.masks import CUP
 from fundus_demo.files.polygons import mask_to_polygons
+from fundus_demo.measures.cup_sizes import remapped
 from fundus_demo.models import roi
-from trainer.data.cup_sizes import remapped
 from trainer.data.sources import Labelled, Split
 from trainer.recipes import Recipe
 
