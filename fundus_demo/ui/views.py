@@ -147,6 +147,7 @@ def _row(entry: Entry) -> Json:
     eye = None if entry.eye == "unknown" else f"{entry.eye} eye"
     return {
         "id": entry.id,
+        "key": entry.key,
         "name": entry.name,
         "vcdr": "" if entry.vcdr is None else RATIO.shown(entry.vcdr),
         "status": entry.status,

@@ -70,7 +70,10 @@ const MARKUP = `
   </div>`;
 
 const histories = new Map(); // by picture and turn: the corrections to step back and forth through
-const fetched = (place, id) => ({ place, id, at: performance.now(), view: ask("photograph", { place, id }) });
+const fetched = (place, id, key) => ({ id, key, at: performance.now(), view: ask("photograph", { place, id }) });
+
+/** Ids start again on a new desk, so a photograph is its id and its content together. */
+export const same = (a, b) => Boolean(a && b) && a.id === b.id && a.key === b.key;
 
 class Photograph extends HTMLElement {
   view = null;
@@ -102,7 +105,7 @@ class Photograph extends HTMLElement {
       if (!key || key !== this.view?.key) return;
       // Outlines that gave way to someone else's stay one step back.
       if (refused?.outlines && this.offsetParent) this.history.back.push(refused.outlines);
-      view?.id === this.view.id ? this.update(view) : this.refresh();
+      same(view, this.view) ? this.update(view) : this.refresh();
     });
     onPulse(() => this.refresh());
   }
@@ -112,14 +115,14 @@ class Photograph extends HTMLElement {
   }
 
   /** Fetches these now, so that they are drawn at once when their turn comes. */
-  prepare(place, ids) {
-    this.ahead = ids.map((id) => this.ahead.find((early) => early.id === id) ?? fetched(place, id));
+  prepare(rows) {
+    this.ahead = rows.map((row) => this.ahead.find((early) => same(early, row)) ?? fetched(null, row.id, row.key));
     for (const { view } of this.ahead) view.catch(() => {});
   }
 
   /** Without an id, whatever photograph the place holds. */
-  async show(place, id) {
-    const wanted = (this.wanted = this.ahead.find((early) => early.id === id) ?? fetched(place, id));
+  async show(place, id, key) {
+    const wanted = (this.wanted = this.ahead.find((early) => same(early, { id, key })) ?? fetched(place, id, key));
     this.ahead = this.ahead.filter((early) => early !== wanted);
     this.ariaBusy = "true";
     if (this.view) this.editor.draw(this.drawn);
@@ -133,16 +136,15 @@ class Photograph extends HTMLElement {
   }
 
   clear() {
-    this.wanted = null;
+    [this.wanted, this.ahead] = [null, []];
     this.open(null);
   }
 
   open(view) {
-    const same = view && view.id === this.view?.id;
+    const another = !same(view, this.view);
     [this.view, this.draft, this.ariaBusy, this.hidden] = [view, null, null, !view];
     if (view) {
-      if (!same) this.part("[name=scale]").value = view.scale ?? "";
-      if (!same) this.tool = null;
+      if (another) [this.part("[name=scale]").value, this.tool] = [view.scale ?? "", null];
       this.part(".name").textContent = view.name;
       for (const box of this.querySelectorAll("[data-pictures]")) box.innerHTML = view.pictures?.[box.dataset.pictures] ?? "";
       this.part(".models").hidden = !view.pictures?.models;
@@ -167,8 +169,8 @@ class Photograph extends HTMLElement {
     if (!view?.pictures || this.ariaBusy) return;
     try {
       const now = await ask("photograph", { id: view.id, pictures: false });
-      if (this.view?.id !== view.id || savedSince(view.key, at) || this.editor.gesture) return;
-      now ? this.update(now) : this.clear();
+      if (!same(view, this.view) || savedSince(view.key, at) || this.editor.gesture) return;
+      same(now, view) ? this.update(now) : this.clear();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
     }
@@ -192,9 +194,9 @@ class Photograph extends HTMLElement {
   }
 
   async closer(point = []) {
-    const { id, turn } = this.view;
-    const picture = await ask("closer", { id, x: point[0], y: point[1] });
-    if (this.view?.id !== id || this.view.turn !== turn || this.editor.gesture) return;
+    const { view } = this;
+    const picture = await ask("closer", { id: view.id, x: point[0], y: point[1] });
+    if (!same(view, this.view) || this.view.turn !== view.turn || this.editor.gesture) return;
     this.editor.frame(picture);
     this.render();
   }
@@ -249,9 +251,13 @@ class Photograph extends HTMLElement {
     this.part("[data-do=revert]").disabled = !current.outlines;
   }
 
-  /** Only ever about the photograph that is on the screen. */
+  /** Nothing is decided about a photograph until it is on the screen, the right way up. */
+  get ready() {
+    return Boolean(this.view?.key) && !this.ariaBusy && this.current.turn === this.view.turn;
+  }
+
   decide(change) {
-    if (!this.view?.key || this.ariaBusy) return false;
+    if (!this.ready) return false;
     decide(this.view, change);
     this.render();
     return true;
@@ -318,7 +324,7 @@ class Photograph extends HTMLElement {
 
   shortcut(event) {
     const action = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[event.key?.toLowerCase()];
-    if (!action || !(event.ctrlKey || event.metaKey) || event.target.matches("input") || this.ariaBusy) return;
+    if (!action || !(event.ctrlKey || event.metaKey) || event.target.matches("input") || !this.ready) return;
     const open = [...document.querySelectorAll("fundus-photograph[editing]")].filter((each) => each.offsetParent);
     if (this !== (open.find((each) => each.matches(":hover")) ?? open[0]) || !this.view.pictures) return;
     event.preventDefault();

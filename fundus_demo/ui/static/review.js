@@ -1,6 +1,6 @@
 // <fundus-review [place]>: a study's list beside its photograph. One key accepts, one rejects, and the next one comes.
 import { allSent, ask, busy, download, element, kept, onChange, onPulse, remove, token } from "./desk.js";
-import "./photograph.js";
+import { same } from "./photograph.js";
 
 const PAGE = 100;
 const AHEAD = 2;
@@ -85,7 +85,7 @@ class Review extends HTMLElement {
         this.behind = false;
         const found = await ask("rows", { place: this.place, ids: this.rows.map(({ id }) => id).join() });
         for (const now of found.rows) {
-          const row = this.rows.find(({ id }) => id === now.id);
+          const row = this.rows.find((old) => same(old, now));
           if (row) this.paint(Object.assign(row, now));
         }
         this.showCounts(found);
@@ -109,7 +109,7 @@ class Review extends HTMLElement {
     option.replaceChildren(cell("file", name), cell("vcdr", vcdr), cell("quiet", about), cell(`mark ${decision ?? status}`, MARKS[decision] ?? status));
   }
 
-  choose(id, byUser = true) {
+  async choose(id, byUser = true) {
     this.touched ||= byUser;
     this.chosen = id;
     kept[MEMORY] = JSON.stringify({ query: { ...this.query, search: "" }, offset: this.offset, chosen: id });
@@ -118,12 +118,9 @@ class Review extends HTMLElement {
     const { offsetTop, offsetHeight } = this.list.children[this.at];
     const lowest = offsetTop + 2 * offsetHeight - this.list.clientHeight;
     this.list.scrollTop = Math.min(Math.max(this.list.scrollTop, lowest), offsetTop);
-    const shown = this.photograph.wanted?.id === id ? Promise.resolve() : this.photograph.show(this.place, id);
-    shown.then(() => id === this.chosen && this.photograph.prepare(this.place, this.following.slice(0, AHEAD).map((row) => row.id)));
-  }
-
-  get following() {
-    return this.rows.slice(this.at + 1);
+    const [{ photograph }, row] = [this, this.rows[this.at]];
+    if (!same(photograph.ariaBusy ? photograph.wanted : photograph.view, row)) await photograph.show(this.place, id, row.key);
+    if (id === this.chosen) photograph.prepare(this.rows.slice(this.at + 1, this.at + 1 + AHEAD));
   }
 
   /** Rows that were decided have left a list of the undecided, so the next page starts that much earlier. */
@@ -142,7 +139,8 @@ class Review extends HTMLElement {
 
   judge(verdict) {
     const { photograph } = this;
-    if (this.loading || photograph.view?.id !== this.chosen || photograph.draft || photograph.editor.gesture) return;
+    if (this.loading || !same(photograph.view, this.rows[this.at]) || photograph.draft || photograph.editor.gesture) return;
+    if (!photograph.view.key && verdict === "rejected") return this.move(1); // an unreadable file is out already
     if (this.querySelector(`[data-verdict=${verdict}]`)?.disabled || !photograph.decide({ verdict })) return;
     const row = this.rows[this.at];
     const decision = verdict !== "rejected" && photograph.current.outlines ? "corrected" : verdict;

@@ -86,9 +86,10 @@ def test_an_upload_is_measured_and_outlasts_a_reload(firefox, address, example, 
 def test_a_review_on_a_slow_and_broken_link(firefox, reviewing, ellipse, tmp_path):
     with reviewing() as address:
         firefox.get(address)
+        firefox.reads(".tally", "0 of 5 done")
         firefox.find("[name=order] [value=name]").click()
         firefox.reads("fundus-photograph:not([aria-busy]) .name", "a.png")
-        firefox.execute_script(SLOW_LINK)
+        firefox.execute_script("window.eval(arguments[0])", SLOW_LINK)
         if firefox.find("fundus-photograph").get_dom_attribute("editing") is None:  # without a screen, it has no mouse
             firefox.find("[data-do=edit]").click()
         for side, by in (("top", [0, -7]), ("bottom", [0, 7])):

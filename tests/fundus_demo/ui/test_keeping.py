@@ -76,9 +76,16 @@ def test_work_is_discarded_only_after_a_question(page, pair, small):
     expect(pair.rows).to_have_count(0)
     pair.open("a.png", png(small))
     expect(pair.headline).not_to_contain_text("corrected")
+
+
+def test_a_deleted_photograph_never_stands_in_for_a_new_one(page, pair, small):
     page.once("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete them now").click()
     expect(pair.rows).to_have_count(0)
+    pair.upload({"c.png": png(shifted(small, 10)), "d.png": png(shifted(small, 20))})
+    expect(pair.rows).to_have_count(2)
+    pair.choose("d.png")
+    pair.choose("c.png")
 
 
 def test_the_201st_file_is_refused_and_the_rest_stay(many, small):
