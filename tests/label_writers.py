@@ -148,6 +148,7 @@ def _yolo_lines(folder, drawn, numbers):
             folder / "labels" / f"{stem}.txt",
             "".join(f"{n} {line}\r\n" for n, line in zip(numbers, points, strict=True)),
         )
+    save(folder / "labels/nothing drawn.txt", "")
     return folder / "images"
 
 

@@ -54,7 +54,7 @@ def recognises(content: Any) -> bool:
 
 def read(file: Path, content: Any, classes: Classes) -> Iterator[Label]:
     for task in TypeAdapter(list[dict[str, Any]]).validate_python(content):
-        stated = _photograph(file, task.get("data", task))
+        stated = _photograph(file, _Task.model_validate(task).data if "annotations" in task else task)
         regions = [region for region in map(_Region.model_validate, _results(file, stated, task)) if region.names]
         shapes = [Shape(region.names[0], _fill(region)) for region in regions]
         size = (regions[0].original_height, regions[0].original_width) if regions else (None, None)

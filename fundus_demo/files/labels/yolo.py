@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.images import read_file
+from fundus_demo.files.archives import read_bytes
 from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.shapes import Drawing, Shape, polygons
@@ -22,7 +22,7 @@ def names_classes(file: Path) -> bool:
 
 
 def read(files: list[Path], classes: Classes) -> Iterator[Label]:
-    """Any other text file, such as a README or a list of photographs, is passed over."""
+    """Any other text file, such as a README or a photograph's empty one, is passed over."""
     texts = [file for file in files if file.suffix.lower() == ".txt"]
     names_by_folder = {file.parent: names for file in filter(names_classes, files) if texts and (names := _names(file))}
     for file in texts:
@@ -34,7 +34,7 @@ def read(files: list[Path], classes: Classes) -> Iterator[Label]:
 
 
 def _text(file: Path) -> str:
-    return read_file(file).decode("utf-8-sig", errors="replace")
+    return read_bytes(file).decode("utf-8-sig", errors="replace")
 
 
 def _shape(file: Path, line: str, names: dict[str, str]) -> Shape:

@@ -1,5 +1,6 @@
 """Tells which layout a folder or a zip is in."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from fundus_demo.files.inputs import is_picture
@@ -20,8 +21,14 @@ def find_layout(root: Path, classes: Classes = None) -> Layout | None:
 
 def _with_tables(root: Path, files: list[Path], classes: Classes) -> Layout | None:
     """A folder that has no table of its own counts too."""
-    tables = [file for file in files if file.name.lower() == image_folder.TABLE]
-    listed = {table.parent: one for table in tables if (one := image_folder.read(root, table, files, classes))}
+    tables = {file.parent: file for file in files if file.name.lower() == image_folder.TABLE}
+    below, present = defaultdict(list), set(files)
+    for file in files if tables else ():
+        below[next((folder for folder in file.parents if folder in tables), None)].append(file)
+    read = (
+        (folder, image_folder.read(root, table, below[folder], present, classes)) for folder, table in tables.items()
+    )
+    listed = {folder: layout for folder, layout in read if layout}
     if not listed:
         return None
     parts = list(listed.values())

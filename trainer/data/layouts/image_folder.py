@@ -25,16 +25,14 @@ IMAGE_COLUMNS = "image_file_name", "file_name", "filename", "image_path", "image
 MASK_COLUMN = "mask_file_name"
 
 
-def read(root: Path, table: Path, files: list[Path], classes: Classes) -> Layout | None:
-    """None for a table that is about something else."""
+def read(root: Path, table: Path, below: list[Path], present: set[Path], classes: Classes) -> Layout | None:
+    """`below` is the files of the table's folder, and `present` all there are. None for a table of something else."""
     rows = _rows(table)
     image_column = next((column for column in IMAGE_COLUMNS if rows and column in rows[0]), None)
     if not image_column:
         if rows and rows[0].keys() & FACTS:
             raise FundusError(f"{table} does not say which photograph a row is of; add the column image_file_name.")
         return None
-    present = set(files)
-    below = [file for file in files if file.is_relative_to(table.parent)]
     others = [column for column in rows[0] if column != image_column and is_picture(rows[0][column])]
     # One other column of pictures that are there is the masks', under whatever name.
     pictured = [column for column in others if _named(table, rows[0][column]) in present and _is_of_masks(column)]
