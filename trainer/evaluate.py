@@ -108,6 +108,11 @@ def _photographs_to_score(arguments: argparse.Namespace, models: list[Analyzer |
         print(f"The masks of {split} are model-labelled, so nothing is scored against them.")
     for model in () if arguments.with_trained else models:
         chosen = [_unseen(split, model) for split in chosen]
+    configs = [model.release.config for model in models if isinstance(model, Analyzer)]
+    if unrecorded := sorted({name for config in configs for name in Lineage.of(config).unrecorded}):
+        print(
+            f"No record was kept of which photographs of {', '.join(unrecorded)} trained; only those names are known."
+        )
     if not any(chosen):
         raise FundusError("No photograph is left to score. Choose another --split, or add --with-trained.")
     return joined(list(filter(None, chosen))) if arguments.split == "all" else chosen[0]
@@ -117,10 +122,7 @@ def _unseen(split: "Split", model: Analyzer | DiscOnlyAnalyzer) -> "Split":
     from trainer.evaluation.metrics import held_out
 
     if isinstance(model, Analyzer):
-        lineage = Lineage.of(model.release.config)
-        split = lineage.leave_out(split)
-        if lineage.unrecorded:
-            print(f"Photographs of {', '.join(lineage.unrecorded)} trained it too, and are known only by those names.")
+        split = Lineage.of(model.release.config).leave_out(split)
     rest = held_out(split, model.release if isinstance(model, Analyzer) else model.recipe.train_on_validation_ids)
     if len(rest) < len(split):
         print(f"Leaving out {len(split) - len(rest)} of {split} whose ids the model's recipe trains on.")

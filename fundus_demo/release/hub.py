@@ -106,7 +106,7 @@ def _download(repo_id: str, name: str, commit: str, again: bool = False) -> None
     arrivals = [0.0]
 
     class Watched(tqdm):
-        def update(self, n: float | None = 1) -> Any:
+        def update(self, n: Any = 1) -> Any:
             if n:
                 arrivals[0] = time.monotonic()
             return super().update(n)
