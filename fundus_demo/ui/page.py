@@ -71,7 +71,7 @@ def review_page(study: Study) -> gr.Blocks:
     with _blocks() as page:
         about = f"{wording.RESEARCH_USE}. Each decision is saved at once in the results folder, and stays there."
         _html(f'<h1 class="reviewing">Review of {escape(study.home.name)}</h1><p>{about}</p>')
-        _html(_review(orders, exports) + _model(study.release))
+        _html(_review(orders, exports) + visits.HISTORY * people + _model(study.release))
     return page
 
 

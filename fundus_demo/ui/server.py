@@ -51,7 +51,9 @@ def review(study: Study, analyzer: Analyzer, open_browser: bool = False) -> None
     _unwind_when_stopped()
     reviewers = Reviewers(study, analyzer)
     with storage.private_folder() as folder, exports.kept_up_to_date(study):
-        _launch(review_page(study), _api(reviewers), storage.Room(folder, 0), open_browser, reviewers.token)
+        _launch(
+            review_page(study), _api(reviewers, visits.router), storage.Room(folder, 0), open_browser, reviewers.token
+        )
 
 
 def _unwind_when_stopped() -> None:
