@@ -35,7 +35,7 @@ window.next = drawn();
 
 
 @contextmanager
-def _browsing(chromium: str, *command: str) -> Iterator[Page]:
+def browsing(chromium: str, *command: str) -> Iterator[Page]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     environment = os.environ | {"GRADIO_SERVER_PORT": str(port)}
@@ -73,7 +73,7 @@ def _timed(page: Page, times: list[float]) -> Iterator[None]:
 def page_milliseconds(photographs: list[Path], chromium: str) -> list[float]:
     """From choosing each file, so with its upload, to the frame that shows its outlines."""
     times: list[float] = []
-    with _browsing(chromium, "serve") as page:
+    with browsing(chromium, "serve") as page:
         for photograph in photographs:
             with _timed(page, times):
                 page.locator("#one input[type=file]").set_input_files(photograph)
@@ -84,10 +84,9 @@ def review_milliseconds(chromium: str, count: int = 50_000) -> dict[str, list[fl
     """Each until a photograph is drawn. The first starts at the address bar, with nothing cached."""
     with tempfile.TemporaryDirectory() as folder:
         study = large_study(Path(folder), count)
-        with study.writing() as rows:  # those that have files go first
-            for number in range(1, SAMPLE + 1):
-                rows.set(number, doubt=-1)
-        with _browsing(chromium, "review", str(study.folder)) as page:
+        with study.database.writing() as connection:  # those that have files go first
+            connection.execute("UPDATE photographs SET doubt = -1 WHERE id <= ?", [SAMPLE])
+        with browsing(chromium, "review", str(study.folder)) as page:
             opened, again, accepted, chosen = [page.evaluate("window.next")], [], list[float](), list[float]()
             for _ in range(3):
                 page.reload()

@@ -57,7 +57,7 @@ const MARKUP = `
         <label>Eye <select name="eye" aria-label="Eye">
           <option value="unknown">Automatic</option><option value="left">Left</option><option value="right">Right</option>
         </select></label>
-        <label>Millimetres per pixel, if you know <input name="scale" type="text" size="9" placeholder="0.006"></label>
+        <label>Millimetres per pixel, if you know <input name="scale" type="text" size="12" placeholder="such as 0.006"></label>
       </div>
       <div data-words="measures"></div>
     </details>
