@@ -19,7 +19,7 @@ from fundus_demo.core.parallel import usable_cores
 from fundus_demo.core.photograph import Eye
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.release.config import Release
-from fundus_demo.study import exports, outputs, pictures, workers
+from fundus_demo.study import exports, outputs, pictures, sample, workers
 from fundus_demo.study.decisions import Decision
 from fundus_demo.study.facts import NO_FACTS, Facts
 from fundus_demo.study.job import Job, Outcome, Task
@@ -116,8 +116,15 @@ class Batch:
         repeats = Counter[tuple[str | None, Eye]](
             (known.person, known.eye) for known in self.facts.values() if known.person
         )
+        shown = sample.sampled((step.name for step in steps), sample.SAMPLE + sample.SPARE)
         tasks = [
-            Task(replace(step.file, name=step.name), replace(known, others={}), turn, _is_repeat(known, repeats))
+            Task(
+                replace(step.file, name=step.name),
+                replace(known, others={}),
+                turn,
+                _is_repeat(known, repeats),
+                step.name in shown,
+            )
             for step, known, turn in zip(steps, facts, turns, strict=True)
         ]
         job = Job.of(self.release, study.settings.options)

@@ -49,8 +49,7 @@ def _visit(study: Study, capture: Capture) -> Visit:
     """The batch keeps a patch of each photograph that has a repeat. A corrected disc may lie outside that."""
     with study.reading() as rows:
         analysis = rows.analysis(capture.id)
-        query = "SELECT patch FROM patches WHERE key = ? AND turn = ?"
-        stored = rows.connection.execute(query, [capture.key, analysis.turn]).fetchone()
+        stored = rows.kept("patches", capture.key, analysis.turn)
     if stored and "disc" not in (capture.cells.get("edited") or ""):
-        return Visit(analysis, Patch.from_bytes(stored[0]))
+        return Visit(analysis, Patch.from_bytes(stored))
     return Visit.of(study.pixels(capture.id), analysis)

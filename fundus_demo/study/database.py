@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS readings (key, turn, facts, outlines, PRIMARY KEY (ke
 -- Only ever added to. Of each field, the latest holds.
 CREATE TABLE IF NOT EXISTS decisions (key, field, at, value, PRIMARY KEY (key, field, at)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS patches (key, turn, patch, PRIMARY KEY (key, turn));
+CREATE TABLE IF NOT EXISTS thumbnails (key, turn, thumbnail, PRIMARY KEY (key, turn));
 CREATE TABLE IF NOT EXISTS comparisons (pair PRIMARY KEY, verdict) WITHOUT ROWID;
 -- The files that this program wrote, so that it can tell when someone has changed one.
 CREATE TABLE IF NOT EXISTS outputs (name, digest, PRIMARY KEY (name, digest)) WITHOUT ROWID;

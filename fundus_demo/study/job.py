@@ -15,7 +15,7 @@ from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.columns import Row
 from fundus_demo.pipeline.comparison import Visit
 from fundus_demo.release.config import Release, checksum
-from fundus_demo.study import pictures
+from fundus_demo.study import pictures, sample
 from fundus_demo.study.decisions import Decision
 from fundus_demo.study.facts import NO_FACTS, Facts
 from fundus_demo.study.readings import Reading
@@ -27,6 +27,7 @@ class Task(NamedTuple):
     facts: Facts = NO_FACTS
     turn: Turn = 0
     to_compare: bool = False
+    to_show: bool = False
 
     @property
     def name(self) -> str:
@@ -43,6 +44,7 @@ class Outcome:
     reading: Reading | None = None
     files: dict[str, bytes] = field(default_factory=dict)
     patch: bytes | None = None
+    thumbnail: bytes | None = None
 
     @classmethod
     def error(cls, reason: str) -> Self:
@@ -78,12 +80,18 @@ def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
         if options.overlays:
             files |= pictures.overlay(file.name, pixels, analysis)
         patch = Visit.of(pixels, analysis).patch if task.to_compare else None
+        thumbnail = sample.thumbnail(pixels, analysis) if task.to_show else None
     except ImageError as error:
         return Outcome.error(str(error))
     except MemoryError:
         return Outcome.error(f"There was not enough memory to measure {task.name}; try fewer --workers.")
     return Outcome(
-        cells_of(analysis), content_key(data), Reading.of(reading), files, patch.to_bytes() if patch else None
+        cells_of(analysis),
+        content_key(data),
+        Reading.of(reading),
+        files,
+        patch.to_bytes() if patch else None,
+        thumbnail,
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Turn
@@ -36,10 +36,11 @@ class Rows:
             cells = cells | {"eye": stated_eye(self.options, facts)}
         if key and outcome.reading:
             self.keep_reading(key, cells["turn"], outcome.reading)
-        if outcome.patch:
-            self.connection.execute(
-                "INSERT OR IGNORE INTO patches VALUES (?, ?, ?)", [key, cells["turn"], outcome.patch]
-            )
+        for table, picture in (("patches", outcome.patch), ("thumbnails", outcome.thumbnail)):
+            if picture:
+                self.connection.execute(
+                    f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", [key, cells["turn"], picture]
+                )
         doubt = DOUBTFUL_FIRST.index(str(cells["status"])) + float(cells.get("quality") or 0) / 2
         stored: dict[str, object] = {
             "list": group,
@@ -61,6 +62,11 @@ class Rows:
 
     def keep_reading(self, key: str, turn: object, reading: Reading) -> None:
         self.connection.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?)", [key, turn, *reading])
+
+    def kept(self, table: Literal["patches", "thumbnails"], key: str | None, turn: object) -> bytes | None:
+        """A small picture that the batch made of the models' disc, if it made one."""
+        found = self.connection.execute(f"SELECT * FROM {table} WHERE key = ? AND turn = ?", [key, turn]).fetchone()
+        return found[-1] if found else None
 
     def id_of(self, name: str, group: str = "") -> int | None:
         found = self.connection.execute(

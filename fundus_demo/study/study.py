@@ -143,7 +143,7 @@ class Study:
             for number in ids:
                 for (key,) in rows.connection.execute("SELECT key FROM photographs WHERE id = ?", [number]).fetchall():
                     rows.connection.execute("DELETE FROM photographs WHERE id = ?", [number])
-                    for table in () if rows.showing(key) else ("readings", "decisions", "patches"):
+                    for table in () if rows.showing(key) else ("readings", "decisions", "patches", "thumbnails"):
                         rows.connection.execute(f"DELETE FROM {table} WHERE key = ?", [key])
 
     def entries(self, query: Query = DOUBTFUL_FIRST, offset: int = 0, limit: int | None = None) -> list[Entry]:

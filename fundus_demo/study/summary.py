@@ -7,23 +7,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import map_in_order, usable_cores
-from fundus_demo.files.images import encode_image
 from fundus_demo.pipeline.columns import RATIO
-from fundus_demo.present import drawing, wording
+from fundus_demo.present import wording
 from fundus_demo.study import plots
 from fundus_demo.study.agreement import Z_95
 from fundus_demo.study.eyes import CHECKS, Eyes
 from fundus_demo.study.records import Capture, Records
+from fundus_demo.study.sample import sampled, thumbnail
 from fundus_demo.study.study import Study
 from fundus_demo.trust.flags import MEANINGS
 
 TEMPLATE = Path(__file__).with_name("summary.html.jinja")
-SAMPLE, SAMPLE_SIDE = 12, 288
 PERCENTILES = (2.5, 25, 50, 75, 97.5)
 
 
@@ -101,18 +99,15 @@ def _count_codes(joined: Iterable[str | None]) -> list[tuple[str, int]]:
 
 
 def _sample(study: Study, usable: list[Capture]) -> list[tuple[dict[str, Any], str | None]]:
-    """A key is a digest, so the first few are a random sample, which stays as it is while people review."""
-
     def picture(capture: Capture) -> str | None:
+        with study.reading() as rows:
+            kept = None if capture.cells["corrected"] else rows.kept("thumbnails", capture.key, capture.cells["turn"])
         try:
-            exhibit = study.exhibit(capture.id)
+            jpeg = kept or thumbnail(study.pixels(capture.id), study.analysis(capture.id))
         except FundusError:
             return None
-        assert exhibit.close_up
-        drawn = drawing.outlined(exhibit.close_up, exhibit.analysis.measured)
-        small = cv2.resize(drawn, (SAMPLE_SIDE, SAMPLE_SIDE), interpolation=cv2.INTER_AREA)
-        return base64.b64encode(encode_image(np.asarray(small, np.uint8), ".jpg")).decode()
+        return base64.b64encode(jpeg).decode() if jpeg else None
 
-    by_key = {str(capture.key): capture for capture in usable}
-    chosen = [by_key[key] for key in sorted(by_key)[:SAMPLE]]
+    by_name = {capture.cells["file"]: capture for capture in usable}
+    chosen = [by_name[name] for name in sampled(by_name)]
     return list(zip((each.cells for each in chosen), map_in_order(picture, chosen, usable_cores()), strict=True))

@@ -17,25 +17,27 @@ from fundus_demo.pipeline.comparison import Verdict
 from fundus_demo.study import comparisons, exports, job, places
 from fundus_demo.study.entries import Query
 from fundus_demo.study.facts import Facts
+from fundus_demo.study.sample import sampled
 from fundus_demo.study.settings import Options
 from fundus_demo.study.study import Study
-from fundus_demo.study.summary import SAMPLE
 
 EXAMPLE = Path(fundus_demo.__file__).parent / "ui" / "example.jpg"
+REAL_FILES = 12
 
 
 def large_study(folder: Path, count: int) -> Study:
     """People with two eyes, two visits and two captures, all the example's outlines under scattered readings.
 
-    Its comparisons are stored already, as they are after a batch. Only the summary's sample has real files.
+    Its comparisons and the summary's pictures are stored already, as after a batch. Only the first few have files.
     """
     analyzer, random = Analyzer.from_pretrained(), np.random.default_rng(0)
     study = Study.start(folder / "results", analyzer.release, Options())
-    outcome = job.measure(analyzer, Options(), job.Task(InputFile(EXAMPLE, EXAMPLE.name)))
+    outcome = job.measure(analyzer, Options(), job.Task(InputFile(EXAMPLE, EXAMPLE.name), to_show=True))
+    shown = sampled(f"{number}.jpg" for number in range(count))
     with study.writing() as rows:
         for number in range(count):
             path, key = folder / f"{number}.jpg", f"z{number:031}"
-            if number < SAMPLE:
+            if number < REAL_FILES:
                 path.write_bytes(data := EXAMPLE.read_bytes() + bytes(number))
                 key = job.content_key(data)
             scattered = dict(
@@ -43,7 +45,8 @@ def large_study(folder: Path, count: int) -> Study:
             )
             cells = outcome.cells | scattered | {"eye": ("left", "right")[number % 2]}
             facts = Facts(f"P{number // 8}", date=("2021-03-01", "2026-03-01")[number // 2 % 2], others={"age": "61"})
-            rows.put(path.name, places.stored(study.home, path), facts, replace(outcome, cells=cells, key=key))
+            own = replace(outcome, cells=cells, key=key, thumbnail=outcome.thumbnail if path.name in shown else None)
+            rows.put(path.name, places.stored(study.home, path), facts, own)
     with patch.object(comparisons, "_compare", lambda *_: Verdict(True, 0.01, 0.1, False)):
         exports.eyes_csv(study)
     return study
