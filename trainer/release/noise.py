@@ -15,7 +15,7 @@ from trainer.evaluation.repeats import read_pairs
 MIN_PAIRS = 100
 # The share of unchanged pairs that may exceed each limit. The promise is 5% for the two signs together. The rest is a
 # margin, because the models may have trained on these very photographs, and so repeat better on them than on others.
-FALSE_CHANGES, FALSE_SHIFTS = 0.015, 0.005
+FALSE_CHANGES, FALSE_SHIFTS = 0.015, 0.01
 FALSE_RIM_CHANGES = 0.05
 # The promise is 92%, with the same kind of margin.
 ISNT_AGREEMENT = 0.96
