@@ -3,13 +3,15 @@
 Pictures go inline: they arrive with the number, and have no address that another visitor could ask for.
 """
 
+import io
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable
 from html import escape
 
+from PIL import Image
+
 from fundus_demo.core.geometry import Outline, Pixels
-from fundus_demo.files.images import encode_image
 from fundus_demo.measures.diameters import vertical_diameter
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.columns import RATIO
@@ -18,12 +20,14 @@ from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.release.config import MODEL_TITLES, Release
 from fundus_demo.study.entries import Entry
 
+JPEG_QUALITY = 88  # little more than half the bytes of a saved picture, for a slow link
 STATUSES, DECISIONS = ("ok", "review", "declined", "error"), ("accepted", "corrected", "rejected")
 KEY = '<span class="key disc"></span>Disc &nbsp; <span class="key cup"></span>Cup'
 
 
 def data_uri(pixels: Pixels) -> str:
-    return f"data:image/jpeg;base64,{b64encode(encode_image(pixels, '.jpg')).decode()}"
+    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
 
 
 def picture(pixels: Pixels, description: str) -> str:
