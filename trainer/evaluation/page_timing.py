@@ -15,8 +15,7 @@ from statistics import median
 from playwright.sync_api import Page, sync_playwright
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.study.summary import SAMPLE
-from trainer.evaluation.study_timing import large_study
+from trainer.evaluation.study_timing import REAL_FILES, large_study
 
 LOOK_MILLISECONDS = 500  # the least that a person spends on a photograph
 # Each ends with the frame after the next photograph's pictures are decoded.
@@ -85,16 +84,16 @@ def review_milliseconds(chromium: str, count: int = 50_000) -> dict[str, list[fl
     with tempfile.TemporaryDirectory() as folder:
         study = large_study(Path(folder), count)
         with study.database.writing() as connection:  # those that have files go first
-            connection.execute("UPDATE photographs SET doubt = -1 WHERE id <= ?", [SAMPLE])
+            connection.execute("UPDATE photographs SET doubt = -1 WHERE id <= ?", [REAL_FILES])
         with browsing(chromium, "review", str(study.folder)) as page:
             opened, again, accepted, chosen = [page.evaluate("window.next")], [], list[float](), list[float]()
             for _ in range(3):
                 page.reload()
                 again.append(page.evaluate("window.next"))
-            for _ in range(SAMPLE - 1):
+            for _ in range(REAL_FILES - 1):
                 with _timed(page, accepted):
                     page.keyboard.press("a")
-            for row in reversed(range(SAMPLE - 1)):
+            for row in reversed(range(REAL_FILES - 1)):
                 with _timed(page, chosen):
                     page.get_by_role("listbox").get_by_role("option").nth(row).click()
     return {"Open": opened, "Reload": again, "Accept, and the next": accepted, "Choose any row": chosen}
