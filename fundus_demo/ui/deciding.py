@@ -61,7 +61,7 @@ def decide(desk: AtDesk, id: int, sent: Sent) -> views.Json:
 
     changes = Changes()
     if "outlines" in fields:
-        changes["outlines"] = change.outlines and _drawn(change.outlines, study.analysis(id).combined)
+        changes["outlines"] = _drawn(change.outlines, study.analysis(id).combined) if change.outlines else None
     if "eye" in fields:
         changes["eye"] = change.eye
     if "scale" in fields:
@@ -71,12 +71,11 @@ def decide(desk: AtDesk, id: int, sent: Sent) -> views.Json:
 
     def refuse_to_overwrite(decision: Decision) -> None:
         now, wanted = views.seen(decision), views.seen(replace(decision, **changes))
-        for field in fields:
-            overwritten = [field] if now[field] not in (None, wanted[field], sent.seen.get(field)) else []
-            for changed in overwritten + [
-                other for other in RESTS_ON.get(field, ()) if now[other] != sent.seen.get(other)
-            ]:
-                raise FundusError(f"its {changed} changed meanwhile, in another tab or by someone else. Look again.")
+        unseen = {field for field in now if now[field] != sent.seen.get(field)}
+        overwritten = {field for field in fields if now[field] not in (None, wanted[field])}
+        taken_for_granted = {other for field in fields for other in RESTS_ON.get(field, ())}
+        if clashes := unseen & (overwritten | taken_for_granted):
+            raise FundusError(f"its {min(clashes)} changed meanwhile, in another tab or by someone else. Look again.")
 
     study.decide(sent.key, check=refuse_to_overwrite, **changes)
     return views.view(study, id, pictures=False) | {"was": was}

@@ -113,10 +113,9 @@ def view(study: Study, number: int, pictures: bool) -> Json:
 
 def seen(decision: Decision) -> Json:
     """A mark for each thing that can be decided, or None. The browser sends them back with its next decision."""
-    drawn = decision.outlines
-    points = drawn and drawn.disc and drawn.cup and np.concatenate([drawn.disc.points, drawn.cup.points])
+    points = _points(decision.outlines)
     return {
-        "outlines": None if points is None else checksum(points.round(2).tobytes())[:16],
+        "outlines": checksum(repr(points).encode())[:16] if points else None,
         "eye": None if decision.eye == "unknown" else decision.eye,
         "scale": decision.mm_per_px,
         "verdict": decision.verdict,

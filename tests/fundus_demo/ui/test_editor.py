@@ -113,6 +113,8 @@ def test_a_finger_need_not_be_exact(visit, address, reading):
     editor.press("Try the example")
     editor.press("Correct the outlines")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert editor.find("[data-handle]").first.bounding_box()["width"] > 15
+    assert editor.button("Undo").bounding_box()["height"] >= 44
     [(x, y)] = editor.on_screen([extreme(cup, "bottom")])
     link = page.context.new_cdp_session(page)
     for kind, down in (("touchStart", 10), ("touchMove", 22), ("touchMove", 35)):
