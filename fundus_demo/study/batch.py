@@ -27,7 +27,7 @@ from fundus_demo.study.plan import Plan, Step, make_plan
 from fundus_demo.study.study import Study
 
 MAX_DEFAULT_WORKERS = 16
-COMMIT_SECONDS = 0.25
+COMMIT_SECONDS = 0.5
 # results.csv is written afresh as the batch goes, but so seldom that it takes no more than this share of the time.
 TABLE_SHARE = 0.01
 LOCK = ".batch.lock"

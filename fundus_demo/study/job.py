@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+import xxhash
+
 from fundus_demo.core.errors import ImageError, ReleaseError
 from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.core.version import __version__
@@ -14,7 +16,7 @@ from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.columns import Row
 from fundus_demo.pipeline.comparison import Visit
-from fundus_demo.release.config import Release, checksum
+from fundus_demo.release.config import Release
 from fundus_demo.study import pictures, sample
 from fundus_demo.study.decisions import Decision
 from fundus_demo.study.facts import NO_FACTS, Facts
@@ -52,7 +54,8 @@ class Outcome:
 
 
 def content_key(data: bytes) -> str:
-    return checksum(data)[:32]
+    """128 bits, at ten times the speed of SHA-256. It tells photographs apart, and guards against nobody."""
+    return xxhash.xxh3_128_hexdigest(data)
 
 
 def stated_eye(options: Options, facts: Facts) -> Eye:

@@ -8,7 +8,7 @@ import pytest
 from fundus_demo.cli import main
 from fundus_demo.study.agreement import Figures
 from fundus_demo.study.facts import Facts
-from fundus_demo.study.job import Outcome
+from fundus_demo.study.job import Outcome, cells_of
 from fundus_demo.study.settings import Options
 from fundus_demo.study.study import Study
 
@@ -22,7 +22,7 @@ def graded(analyzer, reading, tmp_path, monkeypatch):
     study = Study.start(Path("out"), analyzer.release, Options())
     with study.writing() as rows:
         for number, vcdr in enumerate([*OURS.tolist(), None]):
-            cells = reading.to_dict() | {"vcdr": vcdr, "vcdr_model": vcdr, "status": "ok" if vcdr else "declined"}
+            cells = cells_of(reading) | {"vcdr": vcdr, "vcdr_model": vcdr, "status": "ok" if vcdr else "declined"}
             rows.put(f"site/{number}.jpg", b"", Facts(f"P{number // 2}"), Outcome(cells, f"key{number}"))
 
     def agree(lines, *options):
