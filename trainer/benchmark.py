@@ -128,7 +128,7 @@ def main(argv: list[str] | None = None) -> None:
     if chromium:
         from trainer.evaluation.page_timing import page_milliseconds
 
-        waits["The page, upload finished to result drawn"] = median(page_milliseconds(photographs, chromium))
+        waits["The page, file chosen to result drawn"] = median(page_milliseconds(photographs, chromium))
     peaks = {count: batch(photographs, count)[2] for count in arguments.memory} or {arguments.files: peak}
     # Last, because importing ultralytics changes OpenCV's and Pillow's settings.
     stock = stock_milliseconds(photographs)

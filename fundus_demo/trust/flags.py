@@ -52,11 +52,11 @@ MEANINGS = {
     "unet_no_cup": Meaning("review", "cup", "U-Net found no cup."),
     "discs_differ": Meaning("review", "disc", "The two models disagree about the disc's margin."),
     "readings_differ": Meaning("review", "cup", "The two models' vCDRs differ by more than {:g}."),
-    "disc_unsure": Meaning("review", "disc", "The optic disc is hard to make out; check that the ROI is on it."),
+    "disc_unsure": Meaning("review", "disc", "The optic disc is hard to make out; check that the outlines are on it."),
     "look_alike": Meaning(
         "review",
         "disc",
-        "Something else in the picture looks a little like a disc; check that the ROI is on the right one.",
+        "Something else in the picture looks a little like a disc; check that the right one is outlined.",
     ),
     "dark": Meaning("review", "cup", "The optic disc is rather dark."),
     "overexposed": Meaning("review", "cup", "The optic disc is rather overexposed."),
