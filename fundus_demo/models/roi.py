@@ -14,7 +14,6 @@ RoiMode = Literal["detector", "fixed", "none"]
 LIT_ABOVE = 6  # darker pixels are padding, or lie outside the camera's field
 LEVELS_PER_DEVIATION = 32
 MIN_DEVIATION = 2.0
-MAX_SUPERSAMPLING = 3
 BORDER_GRID = 96
 BORDER_TOLERANCE = 8
 
@@ -73,11 +72,10 @@ class View:
         return self._made[size]
 
 
-def resample(
-    pixels: Pixels, from_grid: Floats, width: int, height: int, max_supersampling: int = MAX_SUPERSAMPLING
-) -> Pixels:
+def resample(pixels: Pixels, from_grid: Floats, width: int, height: int, max_supersampling: int = 3) -> Pixels:
     """Sample the picture through an affine map, black where it has no pixels. Cost follows the output's size."""
-    fineness = _fineness(np.hypot(*from_grid[:, :2]).max(), max_supersampling)
+    shrink = np.hypot(*from_grid[:, :2]).max()
+    fineness = min(math.ceil(shrink / 1.5), max_supersampling)
     linear = from_grid[:, :2] / fineness
     # OpenCV puts pixel centres on whole numbers.
     matrix = np.column_stack([linear, from_grid[:, 2] + linear.sum(axis=1) / 2 - 0.5])
@@ -87,16 +85,7 @@ def resample(
 
 
 def crop(pixels: Pixels, box: Box, width: int, height: int) -> Pixels:
-    if box != frame_of(pixels):
-        return resample(pixels, box.from_grid(width, height), width, height)
-    # The same samples, in half the time.
-    fineness = _fineness(max(box.width / width, box.height / height), MAX_SUPERSAMPLING)
-    fine = cv2.resize(pixels, (width * fineness, height * fineness))
-    return np.asarray(cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def _fineness(shrink: float, most: int) -> int:
-    return min(math.ceil(shrink / 1.5), most)
+    return resample(pixels, box.from_grid(width, height), width, height)
 
 
 def standardise(pixels: Pixels) -> Pixels:

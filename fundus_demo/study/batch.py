@@ -71,6 +71,7 @@ class Batch:
                     f"{study.folder} holds the result of another {plan.clashes[0]}{more}."
                     " Choose another --out, or add --replace to measure the new ones in their place."
                 )
+            study.outputs.outdate(path for name in plan.clashes for path in pictures.every_path(name))
             self._restate(study, plan)
             try:
                 kept = self._measure(study, plan.to_do)

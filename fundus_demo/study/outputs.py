@@ -10,6 +10,8 @@ from fundus_demo.files.paths import long_path
 from fundus_demo.release.config import checksum
 from fundus_demo.study.database import Database
 
+OUTDATED = "/outdated/"  # no output's own name starts with a slash
+
 
 def claim(connection: sqlite3.Connection, files: dict[str, bytes]) -> None:
     connection.executemany(
@@ -41,8 +43,14 @@ class Outputs:
     def changed_among(self, names: Iterable[str]) -> list[str]:
         with self._database.reading() as connection:
             ours = set(connection.execute("SELECT name, digest FROM outputs"))
-        present = (name for name in names if self.exists(name))
-        return [name for name in present if (name, _digest(self.path(name).read_bytes())) not in ours]
+        present = ((name, _digest(self.path(name).read_bytes())) for name in names if self.exists(name))
+        return [name for name, digest in present if ours.isdisjoint([(name, digest), (OUTDATED + name, digest)])]
+
+    def outdate(self, names: Iterable[str]) -> None:
+        """Someone's edits of these were of a picture that is being replaced. They stay, but are never taken in."""
+        edited = {OUTDATED + name: self.path(name).read_bytes() for name in names if self.changed(name)}
+        with self._database.writing(revises=False) as connection:
+            claim(connection, edited)
 
     def write(self, name: str, data: bytes) -> bool:
         """False if someone else's file is in the way. The caller claims a new file, with the row that it is of."""

@@ -27,7 +27,7 @@ def fit_large_cups(pairs: list[tuple[float, float]]) -> list[list[float]] | None
     A fit of each reading to its own mask would give the least error, and so keep reading toward the middle.
     """
     ours, true = np.sort(np.reshape(pairs, (-1, 2)), axis=0).T
-    reach = np.interp(ours, [KNEE, PEAK, 1], [0, 1, 0])
+    reach = np.asarray(np.interp(ours, [KNEE, PEAK, 1], [0, 1, 0]))
     if np.count_nonzero(reach) < MIN_LARGE_CUPS:
         return None
     growth = min(float(reach @ (true - ours) / (reach @ reach)), MOST_GROWTH)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from fundus_demo import Analyzer
+from fundus_demo.cli import main
 from fundus_demo.files.images import write_image
 from fundus_demo.release.config import BUNDLED
 from fundus_demo.study import job
@@ -72,6 +73,8 @@ def test_a_namesake_of_the_same_size_and_time_replaces_a_result_only_when_asked(
     analyze("p2", "--out", "out", "--replace")
     assert table("out/results.csv")["OD.bmp"]["status"] == "declined"
     assert list(Path("out/masks").glob("*/*")) == [edited]
+    main(["measure", "out"])
+    assert table("out/results.csv")["OD.bmp"]["vcdr"] == "", "the edit was of the earlier picture"
 
 
 def test_unreachable_inputs_keep_their_results(study, analyze, capsys):
