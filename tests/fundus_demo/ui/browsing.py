@@ -6,7 +6,6 @@ import re
 import zipfile
 from base64 import b64encode
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 import pypdfium2
@@ -19,7 +18,7 @@ from fundus_demo.pipeline.columns import RATIO
 
 expect.set_options(timeout=30_000)
 
-CAT = (files("skimage") / "data" / "chelsea.png").read_bytes()
+BLANK = encode_image(np.full((300, 400, 3), 120, np.uint8), ".png")
 TO_SCREEN = """(svg, points) => points.map(([x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()))
   .map(({x, y}) => [x, y])"""
 HAND_OVER = """(target, [kind, files]) => {

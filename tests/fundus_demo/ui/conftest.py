@@ -5,7 +5,7 @@ from playwright.sync_api import sync_playwright
 
 from fundus_demo.cli import main
 from fundus_demo.files.images import write_image
-from tests.fundus_demo.ui.browsing import CAT, Part, shifted
+from tests.fundus_demo.ui.browsing import BLANK, Part, shifted
 
 LOOPBACK_ONLY = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
@@ -60,10 +60,10 @@ def many(page):
 
 @pytest.fixture
 def results(small, tmp_path):
-    """A study of four eyes and a cat."""
+    """A study of four eyes and a blank picture."""
     for number, name in enumerate("abcd"):
         write_image(tmp_path / "photos" / f"{name}.png", shifted(small, 30 * number))
-    (tmp_path / "photos" / "z.png").write_bytes(CAT)
+    (tmp_path / "photos" / "z.png").write_bytes(BLANK)
     main(["analyze", str(tmp_path / "photos"), "--out", str(tmp_path / "results"), "--masks", "--workers", "1"])
     return tmp_path / "results"
 

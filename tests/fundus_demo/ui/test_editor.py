@@ -151,8 +151,6 @@ def test_nudging_the_disc_leaves_the_doubt_about_the_cup(page, one, small):
 
 
 def test_a_correction_says_so_everywhere_and_trains_a_model(editor, reading, example, tmp_path):
-    train = pytest.importorskip("trainer.train", reason="needs the train extra")
-
     editor.drag_handle("cup", "bottom", [0, reading.measures.disc_diameter / 10])
     shown = editor.drawn_vcdr()
     assert shown == pytest.approx(reading.vcdr + 0.1, abs=0.01)
@@ -165,6 +163,10 @@ def test_a_correction_says_so_everywhere_and_trains_a_model(editor, reading, exa
     archive = unzipped(packed)
     (mask,) = (np.asarray(Image.open(archive.open(name))) for name in archive.namelist() if "/masks/" in name)
     assert pixel_vcdr(*disc_and_cup(mask)) == pytest.approx(shown, abs=0.012)
+
+    pytest.importorskip("datasets", reason="training needs the train extra")
+    from trainer import train
+
     options = ["--init", "bundled", "--recipe", "fine-tune", "--set", "locator.epochs=0", "yolo.epochs=0"]
     short = ["unet.epochs=1", "unet.steps_per_epoch=30", "unet.batch=4", "unet.learning_rate=5e-4"]
     train.main(["--data", str(tmp_path / "corrections.zip"), "--out", str(tmp_path / "mine"), *options, *short])

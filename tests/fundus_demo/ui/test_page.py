@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from fundus_demo.files.images import read_image, write_image
 from fundus_demo.pipeline.columns import MM, PX, RATIO
 from fundus_demo.present import drawing
-from tests.fundus_demo.ui.browsing import CAT, Part, dice, headline, pdf_text, png, shifted, table, throttle, unzipped
+from tests.fundus_demo.ui.browsing import BLANK, Part, dice, headline, pdf_text, png, shifted, table, throttle, unzipped
 
 
 def test_an_upload_shows_the_outlines_the_number_and_what_it_means(page, one, analyzer, example, reading):
@@ -53,7 +53,7 @@ def test_a_dropped_or_pasted_file_replaces_the_last_and_a_bad_one_leaves_no_numb
     expect(one.headline).to_be_hidden()
     expect(one.find(".headline")).to_contain_text("No readingCannot read <b>notes.jpg")
     expect(one.find("fundus-editor")).to_be_hidden()
-    one.hand_over("paste", {"cat.png": CAT})
+    one.hand_over("paste", {"blank.png": BLANK})
     expect(one.find(".headline")).to_contain_text("No optic disc was found")
     expect(one.within).not_to_contain_text("vCDR 0.")
     one.hand_over("drop", {"a.png": png(small), "b.png": png(small)})
@@ -127,7 +127,9 @@ def test_both_eyes(page, small):
 
 def test_many_photographs_keep_their_names(page, many, analyzer, small, tmp_path):
     names = ['say "hi".png', "10:30.png", "=1+1.png", "<i>.png", "OD.png"]
-    many.upload({name: png(shifted(small, at)) for at, name in enumerate(names)} | {"cat.png": CAT, "empty.jpg": b"?"})
+    many.upload(
+        {name: png(shifted(small, at)) for at, name in enumerate(names)} | {"blank.png": BLANK, "empty.jpg": b"?"}
+    )
     expect(many.rows).to_have_count(7)
     many.hand_over("drop", {"OD.png": png(small[:, ::-1])})
     expect(many.rows).to_have_count(8)
@@ -143,7 +145,7 @@ def test_many_photographs_keep_their_names(page, many, analyzer, small, tmp_path
         link.send("Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 300, "y": box["y"] + 20, "data": folder})
     expect(many.rows).to_have_count(10)
 
-    everyone = [*names, "cat.png", "empty.jpg", "OD (2).png", "ward/OD.png", "clinic/p1/OD.png"]
+    everyone = [*names, "blank.png", "empty.jpg", "OD (2).png", "ward/OD.png", "clinic/p1/OD.png"]
     many.within.get_by_label("Sort").select_option("name")
     expect(many.find(".file")).to_have_text(sorted(everyone, key=str.casefold))
     many.within.get_by_label("Sort").select_option("doubtful")
