@@ -119,7 +119,14 @@ class Alignment(NamedTuple):
 
 
 def align(first: Patch, second: Patch) -> Alignment | None:
-    """None if the vessels do not match."""
+    """None if the vessels do not match. A fit can diverge one way and hold the other, so both are tried."""
+    if found := _laid_on(first, second):
+        return found
+    back = _laid_on(second, first)
+    return Alignment(inverted(back.to_first), back.match) if back else None
+
+
+def _laid_on(first: Patch, second: Patch) -> Alignment | None:
     try:
         fit = _refined(first, second, _search(first.rough, second.rough))
     except cv2.error:  # how OpenCV says that the two have nothing in common

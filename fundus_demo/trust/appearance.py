@@ -23,6 +23,8 @@ class Appearance:
     # Detail the size of small vessels, against detail the size of the largest.
     sharpness: float
     saturated_share: float
+    # Detail the size of vessels, against the brightness. Haze, as from a cataract, lowers it.
+    contrast: float
 
     @classmethod
     def of(cls, pixels: Pixels, disc: Box) -> Self:
@@ -32,7 +34,8 @@ class Appearance:
         blurs = [green, *(cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4, 8))]
         grain, fine, coarse = (float(np.var(blurs[first] - blurs[first + 1])) for first in (0, 1, 3))
         sharpness = (max(fine - GRAIN_IN_FINE_DETAIL * grain, 0) / (coarse + 1e-6)) ** 0.5
-        return cls(means, deviations, sharpness, float(np.mean(green >= SATURATED_FROM)))
+        contrast = float(np.std(blurs[1] - blurs[3]) / (means[1] + 10))
+        return cls(means, deviations, sharpness, float(np.mean(green >= SATURATED_FROM)), contrast)
 
     @property
     def vector(self) -> Floats:

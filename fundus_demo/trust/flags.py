@@ -29,6 +29,7 @@ MEANINGS = {
     "too_dark": Meaning("declined", "disc", "The photograph is too dark to see the optic disc's margin."),
     "too_overexposed": Meaning("declined", "disc", "The photograph is too overexposed to see the optic disc's margin."),
     "too_blurred": Meaning("declined", "disc", "The photograph is too blurred to see the optic disc's margin."),
+    "too_hazy": Meaning("declined", "disc", "The photograph is too hazy to see the optic disc's margin."),
     "blue": Meaning(
         "declined",
         "disc",

@@ -70,6 +70,7 @@ class Familiar(BaseModel):
             "cup_gap": np.log(0.5 + 50 * evidence.cup_gap),
             "disc_gap": np.log(0.5 + 100 * evidence.disc_gap),
             "blur": -np.log(2 * evidence.appearance.sharpness + 0.01),
+            "haze": np.log(1 + 0.02 / (evidence.appearance.contrast + 1e-3)),
             "glare": evidence.appearance.saturated_share,
             "unsure_locator": -np.log(evidence.locator_confidence),
         }

@@ -70,7 +70,9 @@ class Judge:
             return "dark"
         if self.looks.saturated_share > self.limits.max_saturated_share[level]:
             return "overexposed"
-        return "blurred" if self.looks.sharpness < self.limits.min_sharpness[level] else None
+        if self.looks.sharpness < self.limits.min_sharpness[level]:
+            return "blurred"
+        return "hazy" if self.looks.contrast < self.limits.min_contrast else None
 
     def _disagreements(self, level: int) -> list[Flag]:
         yolo, unet = self.yolo, self.unet

@@ -18,8 +18,10 @@ from trainer.data.sources import Labelled, Split
 from trainer.release.calibrate import Difference, Reading, calibrate, rescale
 
 # Of validation photographs, as they come: the share with the largest expected error, and those that seem turned.
-REVIEW_SHARE, TURNED_SHARE = 0.12, 0.005
+REVIEW_SHARE, TURNED_SHARE = 0.15, 0.005
 MIN_FOR_SHARES = 200
+# The locator finds a disc through a dense cataract, but below this no vessel or margin shows on it.
+MIN_CONTRAST = 0.007
 SPOILT_SHARE = 0.5
 SURROUND_DIAMETERS = 5
 
@@ -67,6 +69,7 @@ class Trial:
         if calibration:
             widths = [2 * calibration.half_width(one.evidence) for one in self.measured if one.evidence]
             config.thresholds = limits = limits.without_rules_for_review()
+            limits.min_contrast = MIN_CONTRAST
             limits.max_interval_width = round(float(np.quantile(widths, 1 - REVIEW_SHARE)), 4)
         elif parent and parent.calibration:
             config.calibration = rescaled = rescale(parent.calibration, self.readings)
@@ -81,11 +84,14 @@ class Trial:
 
 
 def spoil(pixels: Pixels, disc: Box, rng: np.random.Generator) -> Pixels:
-    """A worse capture of the same eye: out of focus, dark and grainy, overexposed, or with glare on the disc."""
+    """A worse capture of the same eye: hazy, out of focus, dark and grainy, overexposed, or with glare on the disc."""
     left, top, right, bottom = np.clip(roi.around(disc, SURROUND_DIAMETERS), 0, None).astype(int)
     spoilt, size, kind = pixels.copy(), disc.longer_side, rng.random()
     near = spoilt[top:bottom, left:right]
-    if kind < 0.5:
+    if kind < 0.15:
+        veil = rng.uniform(0.4, 0.85)
+        return np.asarray(cv2.convertScaleAbs(pixels, alpha=1 - veil, beta=veil * near.mean()), np.uint8)
+    if kind < 0.55:
         near[:] = cv2.GaussianBlur(near, (0, 0), size * rng.uniform(0.01, 0.04))
     elif kind < 0.8:
         place = disc.centre - [left, top] + rng.normal(0, 0.3, 2) * size
