@@ -3,6 +3,7 @@ import io
 import itertools
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -24,6 +25,13 @@ from tests.loopback_hub import LoopbackHub
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
+
+# A background job ignores these, and its children would too. A handler, unlike that, is not inherited.
+for stop in (getattr(signal, name) for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)):
+    if signal.getsignal(stop) == signal.SIG_IGN:
+        signal.signal(stop, lambda *_: None)
+# Test files run side by side, and torch's threads would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # The client reads these on import. No test may reach the real Hub, or use a developer's login or cache.
 HUB, HUB_HOME = LoopbackHub(), tempfile.TemporaryDirectory()

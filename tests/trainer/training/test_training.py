@@ -114,15 +114,16 @@ def test_onnx_agrees_with_torch(release, pixels, reading, which, name):
 
 
 def test_stock_ultralytics_opens_and_runs_the_checkpoints(release, pixels, reading, tmp_path):
-    np.save(tmp_path / "roi.npy", roi.crop(pixels, reading.roi, 320, 320)[..., ::-1])
+    np.savez(tmp_path / "eye.npz", whole=pixels[..., ::-1], roi=roi.crop(pixels, reading.roi, 320, 320)[..., ::-1])
     program = """
 import sys, numpy
 sys.modules["trainer"] = sys.modules["fundus_demo"] = None
 from ultralytics import YOLO
 for path in sys.argv[1:]:
-    result = YOLO(path)(numpy.load("roi.npy"), verbose=False)[0]
-    assert {result.names[int(kind)] for kind in result.boxes.cls} == {"disc", "cup"}
-    assert len(result.masks) == len(result.boxes)
+    for name, options in (("whole", {}), ("roi", {"imgsz": 160})):
+        result = YOLO(path)(numpy.load("eye.npz")[name], verbose=False, **options)[0]
+        assert {result.names[int(kind)] for kind in result.boxes.cls} == {"disc", "cup"}
+        assert len(result.masks) == len(result.boxes)
 """
     command = [sys.executable, "-c", program, release / "yolo.pt", BUNDLED / "yolo.pt"]
     assert subprocess.run(command, cwd=tmp_path, env={**os.environ, "ULTRALYTICS_SAFE_LOAD": "0"}).returncode == 0
