@@ -20,6 +20,8 @@ LEAST_DEVIATION = 0.03
 # Of Student's distribution, so that a few gross errors do not decide the weights.
 DEGREES_OF_FREEDOM = 5
 PENALTY = 3.0
+# Models can be surer of a blurred copy than of its original, so ranking the copy higher has a cost of its own.
+MISRANKING, RANK_MARGIN = 0.3, 0.1
 # In a rescaling, the parent's calibration counts as this many readings.
 PARENTS_READINGS = 10
 
@@ -40,6 +42,7 @@ class Difference:
     kind: str
     evidences: tuple[Evidence, Evidence]
     size: float
+    second_is_worse: bool = False
 
 
 def familiar_from(samples: list[Sample]) -> Familiar:
@@ -98,6 +101,7 @@ def _fit(readings: list[Reading], differences: list[Difference], familiar: Famil
     first, second = (doubts(one.evidences[place] for one in differences) for place in (0, 1))
     errors = np.array([one.true_vcdr - one.evidence.vcdr for one in readings])
     sizes = np.array([one.size for one in differences])
+    worsening = (second - first)[np.array([one.second_is_worse for one in differences], bool)]
     kinds, kind = np.unique([one.kind for one in differences], return_inverse=True)
     # Each source counts the same, or the largest camera would decide for all.
     sources, source, counts = np.unique([one.source for one in readings], return_inverse=True, return_counts=True)
@@ -111,7 +115,8 @@ def _fit(readings: list[Reading], differences: list[Difference], familiar: Famil
         slopes, (shift, level), levels = np.split(parameters, [len(names), len(names) + 2])
         of_pairs = np.logaddexp(2 * first @ slopes, 2 * second @ slopes) / 2 + levels[kind]
         of_readings = weights @ surprise(errors - shift, own @ slopes + level)
-        return float(of_readings + surprise(sizes, of_pairs).sum() + PENALTY * slopes @ slopes)
+        of_ranks = MISRANKING * np.logaddexp(0, -worsening @ slopes / RANK_MARGIN).sum()
+        return float(of_readings + surprise(sizes, of_pairs).sum() + of_ranks + PENALTY * slopes @ slopes)
 
     # More doubt never narrows an interval, whatever a small validation set suggests.
     bounds = [(0, None)] * len(names) + [(None, None)] * (2 + len(kinds))

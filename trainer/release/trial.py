@@ -60,7 +60,7 @@ class Trial:
     def _compare(self, kind: str, first: Analysis, second: Analysis) -> None:
         if first.evidence and second.evidence:
             size = first.evidence.vcdr - second.evidence.vcdr
-            self.differences.append(Difference(kind, (first.evidence, second.evidence), size))
+            self.differences.append(Difference(kind, (first.evidence, second.evidence), size, kind == "spoilt"))
 
     def fit(self, config: Config, familiar: Familiar, parent: Config | None) -> None:
         """Sets the config's calibration and thresholds. What there are too few photographs for is the parent's."""
