@@ -21,7 +21,9 @@ from fundus_demo.files.pixels import TRANSPOSED, is_square, upright
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF")
 DAMAGED = "the file is damaged or cut short"
 NOT_A_PICTURE = "it is not a JPEG, PNG, TIFF, BMP, WebP, HEIC, AVIF or DICOM picture, or it is damaged"
-OUT_OF_MEMORY = re.compile(r"(insufficient|out of|not enough) memory|(unable|failed) to allocate|bad_alloc", re.I)
+OUT_OF_MEMORY = re.compile(
+    r"out of free memory|(insufficient|out of|not enough) memory|(unable|failed) to allocate|bad_alloc", re.I
+)
 MAX_PAGES = 16
 REDUCED_PAGE = 1  # a bit of TIFF's NewSubfileType
 MPO_ENTRIES = 0xB002

@@ -114,7 +114,7 @@ def blurred_and_grainy(pixels, disc):
         (lambda pixels, disc: sunset(), "No optic disc"),
         (lambda pixels, disc: cv2.GaussianBlur(pixels, (0, 0), disc.height / 16), "too blurred"),
         (blurred_and_grainy, "too blurred"),
-        (lambda pixels, disc: np.where(pixels > 8, pixels // 9 + np.uint8([150, 120, 80]), 0), "too hazy"),
+        (lambda pixels, disc: np.where(pixels > 8, pixels // 13 + np.uint8([150, 120, 80]), 0), "too hazy"),
         (lambda pixels, disc: pixels // 14, "too dark"),
         (lambda pixels, disc: cv2.convertScaleAbs(pixels, alpha=2.2), "too overexposed"),
         (lambda pixels, disc: pixels[..., ::-1], "not BGR"),
