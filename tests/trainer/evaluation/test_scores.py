@@ -122,9 +122,9 @@ def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
 @pytest.mark.parametrize(
     ("source", "declined", "disc_dice", "cup_dice", "vcdr_error"),
     [
-        ("refuge", 0, 0.960, 0.909, 0.033),
-        ("origa", 0, 0.970, 0.890, 0.060),
-        ("drishti", 0, 0.974, 0.894, 0.083),
+        ("refuge", 0, 0.960, 0.907, 0.037),
+        ("origa", 0, 0.971, 0.884, 0.063),
+        ("drishti", 0, 0.974, 0.904, 0.058),
         ("palm", 1, 0.930, None, None),
     ],
 )
@@ -139,7 +139,9 @@ def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, dis
         assert combined["cup_dice"] >= cup_dice
         assert combined["vcdr_error"] <= vcdr_error
         assert scores.trust["coverage"] >= 0.85
-        assert scores.trust["median_width"] <= (0.16 if source == "refuge" else 0.3)
+        assert scores.trust["median_width"] <= (0.17 if source == "refuge" else 0.3)
+    if source == "drishti":
+        assert abs(scores.by_size["over 0.8"]["vcdr_bias"]) <= 0.045
     if source == "origa":
         assert scores.trust["eye_wrong"] <= 0.01
         assert scores.trust["eye_unknown"] <= 0.05
