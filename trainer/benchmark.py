@@ -56,6 +56,8 @@ def stages(analyzer: Analyzer, photographs: list[Path]) -> dict[str, float]:
         "U-Net, and tracing": median_milliseconds(lambda view: segment(analyzer.unet, view), views),
         "All but decoding": median_milliseconds(lambda pixels: analyzer.analyze(pixels).to_dict(), pictures),
     }
+    compared = median_milliseconds(lambda pixels: analyzer.compare(pixels, pixels).changed, pictures)
+    times["A comparison, beyond its two readings"] = compared - 2 * median_milliseconds(analyzer.analyze, pictures)
     for title, side in (("512 px", 512), ("24 megapixels", 4899)):
         resized = [np.asarray(cv2.resize(pixels, (side, side))) for pixels in pictures[:3]]
         times[f"All but decoding, at {title}"] = median_milliseconds(lambda p: analyzer.analyze(p).to_dict(), resized)

@@ -14,13 +14,16 @@ from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from fundus_demo import Analyzer
-from fundus_demo.core.geometry import Box
+from fundus_demo.core.geometry import Box, Outline
+from fundus_demo.core.masks import disc_and_cup, paint
 from fundus_demo.models import roi
 from fundus_demo.models.segmenter import segment
 from fundus_demo.models.session import Session
 from fundus_demo.release.config import BUNDLED, USUAL_FILES, Release
 from trainer import push, train
 from trainer.augment.loaders import RandomViews
+from trainer.data.sources import load_splits
+from trainer.evaluation.metrics import overlaps
 from trainer.models import losses
 from trainer.recipes import RECIPES, Recipe
 from trainer.release.export import export_onnx
@@ -224,3 +227,20 @@ def test_integers_do_not_shift_the_outlines(pixels, reading, tmp_path):
         vcdrs.append([segment(session, view).vcdr for view in views[12:]])
     assert b"DequantizeLinear" in (tmp_path / "u").read_bytes()
     assert np.mean(vcdrs[1]) == pytest.approx(np.mean(vcdrs[0]), abs=0.005)
+
+
+@pytest.mark.parametrize("source", ["refuge", "origa", "drishti"])
+def test_stock_ultralytics_outlines_whole_photographs_with_no_arguments(data, source):
+    from ultralytics import YOLO
+
+    model, split, scores = YOLO(BUNDLED / "yolo.pt"), load_splits(str(data / source))["validation"], []
+    for labelled in (split[number] for number in range(len(split) - 20, len(split))):
+        result = model(labelled.pixels[..., ::-1], verbose=False)[0]
+        likeliest = dict(reversed(list(zip(result.boxes.cls.tolist(), result.masks.xy, strict=True))))
+        found = paint(
+            *(Outline(likeliest[kind]) if kind in likeliest else None for kind in (0, 1)), *labelled.mask.shape
+        )
+        scores.append(
+            [overlaps(*pair)["dice"] for pair in zip(*map(disc_and_cup, (found, labelled.mask)), strict=True)]
+        )
+    assert (np.mean(scores, axis=0) >= [0.93, 0.82]).all()
