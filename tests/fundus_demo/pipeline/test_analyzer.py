@@ -295,5 +295,6 @@ def test_no_ordinary_clinics_photograph_is_taken_for_two(analyzer, data):
 
 
 def test_a_blurred_copy_has_a_lower_quality(analyzer, pixels, reading):
-    blurred = [analyzer.analyze(cv2.GaussianBlur(pixels, (0, 0), sigma)).quality for sigma in (3, 5)]
+    sigmas = np.array([0.02, 0.03]) * reading.combined.disc.box.height  # from the blur that the card scores
+    blurred = [analyzer.analyze(cv2.GaussianBlur(pixels, (0, 0), sigma)).quality for sigma in sigmas]
     assert 1 > reading.quality > blurred[0] > blurred[1] > 0
