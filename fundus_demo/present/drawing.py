@@ -30,9 +30,6 @@ class Canvas:
     def place(self, outline: Outline) -> Outline:
         return outline.mapped(np.asarray(cv2.invertAffineTransform(self.box.from_grid(SIDE, SIDE)), float))
 
-    def in_photograph(self, outline: Outline) -> Outline:
-        return outline.mapped(self.box.from_grid(SIDE, SIDE))
-
 
 def overview(pixels: Pixels, analysis: Analysis) -> Canvas:
     """The whole photograph, with its ROI."""
