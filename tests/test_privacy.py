@@ -17,7 +17,7 @@ from PIL import Image
 
 from fundus_demo.cli import main
 from fundus_demo.files.images import encode_image, write_image
-from fundus_demo.study.corrections import write_corrections
+from fundus_demo.study.decided.corrections import write_corrections
 from fundus_demo.study.study import Study
 from fundus_demo.ui import storage
 from fundus_demo.ui.desks import Visitors

@@ -8,7 +8,7 @@ from fundus_demo import Analyzer
 from fundus_demo.cli.options import add_model_options, numbered_folders
 from fundus_demo.core.errors import FundusError, exit_on_error
 from fundus_demo.files.labels.classes import add_classes_option
-from fundus_demo.study.tables import as_cell
+from fundus_demo.files.sheets.writing import as_cell
 from trainer.commands import require
 from trainer.data.lineage import Lineage
 from trainer.evaluation.disc_only import RECIPE_FILE, DiscOnlyAnalyzer

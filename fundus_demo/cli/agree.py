@@ -7,12 +7,13 @@ from typing import Any
 
 from fundus_demo.cli.options import tell
 from fundus_demo.core.errors import FundusError
-from fundus_demo.study import exports, plots
-from fundus_demo.study.agreement import Agreement
-from fundus_demo.study.calibration import MIN_PEOPLE, Calibration
-from fundus_demo.study.records import Records
+from fundus_demo.present import plots
+from fundus_demo.study import exports
+from fundus_demo.study.cohort.agreement import Agreement
+from fundus_demo.study.cohort.calibration import MIN_PEOPLE, Calibration
+from fundus_demo.study.cohort.records import Records
+from fundus_demo.study.columns import CALIBRATED
 from fundus_demo.study.study import Study
-from fundus_demo.study.tables import CALIBRATED
 
 FIGURES, PLOT = "agreement.json", "agreement.svg"
 
@@ -36,7 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         Calibration.remove(study)
     study.database.note("agreement", json.dumps(report))
     tell(exports.write_or_beside(study, FIGURES, json.dumps(report, indent=2).encode() + b"\n"))
-    tell(exports.write_or_beside(study, PLOT, plots.bland_altman(agreement.ours, agreement.theirs).encode()))
+    plot = plots.bland_altman(agreement.ours, agreement.theirs, report["bias"], report["limits"])
+    tell(exports.write_or_beside(study, PLOT, plot.encode()))
     tell(exports.bring_up_to_date(study))
 
     print(f"{report['n']} photographs, {report['corrected']} of them corrected: {_in_words(report)}")

@@ -15,14 +15,15 @@ from fundus_demo.cli.options import (
     tell,
 )
 from fundus_demo.files.inputs import RESULTS, PassedOver
+from fundus_demo.files.sheets.dates import DateOrder
+from fundus_demo.files.sheets.writing import csv_bytes
 from fundus_demo.release.sources import open_release
-from fundus_demo.study import carry_over, exports
-from fundus_demo.study.batch import Batch, Done, OtherPhotographs
-from fundus_demo.study.dates import DateOrder
-from fundus_demo.study.manifest import read_manifest
-from fundus_demo.study.settings import Options, Settings
+from fundus_demo.study import exports
+from fundus_demo.study.batch.manifest import read_manifest
+from fundus_demo.study.batch.run import Batch, Done, OtherPhotographs
+from fundus_demo.study.decided import carry_over
+from fundus_demo.study.store.settings import Options, Settings
 from fundus_demo.study.study import Study
-from fundus_demo.study.tables import csv_bytes
 
 PASSED_OVER = "passed_over.csv"
 

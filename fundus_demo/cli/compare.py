@@ -12,8 +12,8 @@ from fundus_demo.core.photograph import Turn
 from fundus_demo.files.dates import read_date
 from fundus_demo.files.paths import long_path
 from fundus_demo.pipeline.analyzer import Analyzer
-from fundus_demo.present import series_wording
-from fundus_demo.present.series import Series, Shot, check_count, check_date
+from fundus_demo.present.visits import wording as series_wording
+from fundus_demo.present.visits.series import Series, Shot, check_count, check_date
 
 LEFT_OUT = "-"
 
@@ -29,7 +29,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fundus_demo.present.series_report import write_series_report  # fpdf would slow every start
+    from fundus_demo.present.visits.report import write_series_report  # fpdf would slow every start
 
     paths, count = arguments.photographs, len(arguments.photographs)
     check_count(count)

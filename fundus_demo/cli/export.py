@@ -7,7 +7,7 @@ from fundus_demo.cli.options import tell
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS
 from fundus_demo.study import exports
-from fundus_demo.study.corrections import write_corrections
+from fundus_demo.study.decided.corrections import write_corrections
 from fundus_demo.study.study import Study
 
 

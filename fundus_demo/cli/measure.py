@@ -16,13 +16,15 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.files.inputs import RESULTS
 from fundus_demo.files.labels.classes import Classes, add_classes_option
+from fundus_demo.files.sheets.writing import csv_bytes
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
-from fundus_demo.study import carry_over, exports
-from fundus_demo.study.decisions import Decision
-from fundus_demo.study.job import cells_of
+from fundus_demo.study import exports
+from fundus_demo.study.columns import RESULT_COLUMNS
+from fundus_demo.study.decided import carry_over
+from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.store.outcome import cells_of
 from fundus_demo.study.study import Study
-from fundus_demo.study.tables import RESULT_COLUMNS, csv_bytes
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +49,7 @@ def open_exhibit(
 ) -> Exhibit:
     # The readers of labels would slow every start.
     from fundus_demo.files.labels.finding import find_label
-    from fundus_demo.study.edited_masks import correction_from
+    from fundus_demo.study.decided.edited_masks import correction_from
 
     exhibit = Exhibit.open(analyzer, photograph, turn).told(eye, mm_per_px)
     if not mask:
@@ -73,7 +75,7 @@ def _one_row(arguments: argparse.Namespace) -> None:
 
 
 def _into_a_study(arguments: argparse.Namespace) -> None:
-    from fundus_demo.study.edited_masks import Taken, take_labels  # as above
+    from fundus_demo.study.decided.edited_masks import Taken, take_labels  # as above
 
     if (arguments.eye, arguments.mm_per_px, arguments.turn) != ("unknown", None, 0):
         raise FundusError("--eye, --mm-per-px and --turn are for one photograph; a results folder knows its own.")

@@ -2,12 +2,12 @@
 
 import hashlib
 import sqlite3
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from fundus_demo.core.photograph import Eye
+from fundus_demo.core.text import searchable
 
 Order = Literal["doubtful", "name", "vcdr", "status", "eye", "decision", "person", "date", "added", "random"]
 
@@ -91,12 +91,3 @@ class Query:
 
 
 EVERYTHING = Query(order="added")
-
-
-def storable(text: str) -> str:
-    """A file's name may hold bytes that are not text; they are spelled out."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def searchable(text: str) -> str:
-    return unicodedata.normalize("NFKC", storable(text)).casefold()

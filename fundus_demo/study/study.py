@@ -13,6 +13,7 @@ from typing import Any, Self, TypedDict, Unpack, get_args
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.photograph import Eye, Photograph, Turn, is_positive
+from fundus_demo.core.text import storable
 from fundus_demo.files.archives import read_bytes
 from fundus_demo.files.images import read_photograph
 from fundus_demo.files.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile
@@ -22,15 +23,17 @@ from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.release.config import Release
-from fundus_demo.study import decisions, format_1, job, places
-from fundus_demo.study.database import DATABASE, Database
-from fundus_demo.study.decisions import Decision, Verdict
-from fundus_demo.study.entries import EVERYTHING, SELECTED, Entry, Query, storable
-from fundus_demo.study.facts import NO_FACTS, Facts
-from fundus_demo.study.outputs import Outputs
-from fundus_demo.study.readings import Reading
-from fundus_demo.study.rows import GONE, Rows
-from fundus_demo.study.settings import FORMAT_VERSION, Options, RecordedRelease, Settings
+from fundus_demo.study import measuring
+from fundus_demo.study.entries import EVERYTHING, SELECTED, Entry, Query
+from fundus_demo.study.store import decisions, format_1, places
+from fundus_demo.study.store.database import DATABASE, Database
+from fundus_demo.study.store.decisions import Decision, Verdict
+from fundus_demo.study.store.facts import NO_FACTS, Facts
+from fundus_demo.study.store.outcome import content_key
+from fundus_demo.study.store.outputs import Outputs
+from fundus_demo.study.store.readings import Reading
+from fundus_demo.study.store.rows import GONE, Rows
+from fundus_demo.study.store.settings import FORMAT_VERSION, Options, RecordedRelease, Settings
 
 DOUBTFUL_FIRST = Query()
 
@@ -126,7 +129,7 @@ class Study:
         options = replace(self.settings.options, masks=False, overlays=False)
         with self.reading() as rows:
             turn = rows.turn_of(Decision.load(rows.connection, places.key_of(file)))
-        outcome = job.measure(analyzer, options, job.Task(file, facts, turn))
+        outcome = measuring.measure(analyzer, options, measuring.Task(file, facts, turn))
         with self.writing() as rows:
             for name in numbered(storable(file.name)):
                 taken = rows.id_of(name, group)
@@ -179,7 +182,7 @@ class Study:
         """As the file has it, before any turn. A file that has changed since it was measured is refused."""
         entry, path = self.entry(number), self.path(number)
         with suppress(OSError):
-            if path and job.content_key(data := read_bytes(path)) == entry.key:
+            if path and content_key(data := read_bytes(path)) == entry.key:
                 return read_photograph(data, name=entry.name)
         raise FundusError(f"{entry.name} has moved or changed since it was measured; say where it is with --photos.")
 

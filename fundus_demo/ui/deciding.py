@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Outline
 from fundus_demo.core.photograph import Eye, Turn
+from fundus_demo.files.sheets.typed import scale_from
 from fundus_demo.measures.segmentation import Segmentation
-from fundus_demo.study.decisions import Decision, Verdict
-from fundus_demo.study.rows import GONE
+from fundus_demo.study.store.decisions import Decision, Verdict
+from fundus_demo.study.store.rows import GONE
 from fundus_demo.study.study import Changes
-from fundus_demo.study.typed import scale_from
 from fundus_demo.ui import views
 from fundus_demo.ui.desks import AtDesk
 

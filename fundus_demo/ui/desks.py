@@ -16,7 +16,7 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.release.config import checksum
 from fundus_demo.study.entries import Entry, Query
-from fundus_demo.study.settings import Options
+from fundus_demo.study.store.settings import Options
 from fundus_demo.study.study import Study
 from fundus_demo.ui.storage import Room
 

@@ -14,7 +14,7 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, is_picture
 from fundus_demo.present.report import write_report
 from fundus_demo.study import exports
-from fundus_demo.study.corrections import write_corrections
+from fundus_demo.study.decided.corrections import write_corrections
 from fundus_demo.study.study import Study
 from fundus_demo.ui.desks import AtDesk, Place
 

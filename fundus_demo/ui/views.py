@@ -14,9 +14,9 @@ from fundus_demo.models import roi
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.present import drawing
 from fundus_demo.release.config import checksum
-from fundus_demo.study.decisions import Decision
 from fundus_demo.study.entries import Entry, Order, Query
-from fundus_demo.study.rows import GONE
+from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.store.rows import GONE
 from fundus_demo.study.study import Study
 from fundus_demo.ui import text
 from fundus_demo.ui.desks import AtDesk, Place

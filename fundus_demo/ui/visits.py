@@ -7,10 +7,10 @@ from fastapi import APIRouter, Body, Response
 from pydantic import TypeAdapter
 
 from fundus_demo.files.dates import read_date
-from fundus_demo.present.series import EARLIEST_DATE, MAX_VISITS, Series, Shot, check_count, check_date
-from fundus_demo.present.series_report import write_series_report
+from fundus_demo.present.visits.report import write_series_report
+from fundus_demo.present.visits.series import EARLIEST_DATE, MAX_VISITS, Series, Shot, check_count, check_date
+from fundus_demo.study.cohort.eyes import visits_of
 from fundus_demo.study.entries import Entry
-from fundus_demo.study.eyes import visits_of
 from fundus_demo.ui import text, visits_view
 from fundus_demo.ui.desks import AtDesk, Desk
 from fundus_demo.ui.downloads import attachment, stem

@@ -2,8 +2,9 @@
 
 from html import escape
 
-from fundus_demo.present import series_charts, series_wording
-from fundus_demo.present.series import Series, Step
+from fundus_demo.present.visits import charts as series_charts
+from fundus_demo.present.visits import wording as series_wording
+from fundus_demo.present.visits.series import Series, Step
 from fundus_demo.ui.text import paragraphs, picture
 
 VIEWS = {"beside": "Side by side", "swipe": "Swipe", "flicker": "Flicker", "outlines": "Outlines"}

@@ -14,11 +14,16 @@ import fundus_demo
 from fundus_demo import Analyzer
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.pipeline.comparison import Verdict
-from fundus_demo.study import comparisons, exports, job, places
+from fundus_demo.study import exports
+from fundus_demo.study.cohort import comparisons
 from fundus_demo.study.entries import Query
-from fundus_demo.study.facts import Facts
-from fundus_demo.study.sample import sampled
-from fundus_demo.study.settings import Options
+from fundus_demo.study.exports.folder import write_results
+from fundus_demo.study.measuring import Task, measure
+from fundus_demo.study.store import places
+from fundus_demo.study.store.facts import Facts
+from fundus_demo.study.store.outcome import content_key
+from fundus_demo.study.store.sample import sampled
+from fundus_demo.study.store.settings import Options
 from fundus_demo.study.study import Study
 
 EXAMPLE = Path(fundus_demo.__file__).parent / "ui" / "example.jpg"
@@ -32,14 +37,14 @@ def large_study(folder: Path, count: int) -> Study:
     """
     analyzer, random = Analyzer.from_pretrained(), np.random.default_rng(0)
     study = Study.start(folder / "results", analyzer.release, Options())
-    outcome = job.measure(analyzer, Options(), job.Task(InputFile(EXAMPLE, EXAMPLE.name), to_show=True))
+    outcome = measure(analyzer, Options(), Task(InputFile(EXAMPLE, EXAMPLE.name), to_show=True))
     shown = sampled(f"{number}.jpg" for number in range(count))
     with study.writing() as rows:
         for number in range(count):
             path, key = folder / f"{number}.jpg", f"z{number:031}"
             if number < REAL_FILES:
                 path.write_bytes(data := EXAMPLE.read_bytes() + bytes(number))
-                key = job.content_key(data)
+                key = content_key(data)
             scattered = dict(
                 zip(("vcdr", "vcdr_model", "quality"), random.beta(9, 9, 3).round(4).tolist(), strict=True)
             )
@@ -61,7 +66,7 @@ def main(count: int = 50_000) -> None:
             "a random 100": lambda: study.entries(Query(order="random"), limit=100),
             "save a decision": lambda: study.decide(str(study.entry(1).key), verdict="accepted"),
             "the next photograph": lambda: study.exhibit(2).close_up,
-            "results.csv alone": lambda: exports.write_results(study),
+            "results.csv alone": lambda: write_results(study),
             "results.csv, eyes.csv and the summary": lambda: exports.bring_up_to_date(study),
         }
         print(f"{count:,} rows, {study.database.path.stat().st_size / 1e6:.0f} MB")

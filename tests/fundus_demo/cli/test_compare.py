@@ -10,8 +10,9 @@ from fundus_demo.cli import main
 from fundus_demo.core.masks import paint
 from fundus_demo.files.images import write_image
 from fundus_demo.pipeline.comparison import Verdict
-from fundus_demo.present import series_charts, series_wording
-from fundus_demo.present.series import MAX_VISITS, Series, Shot
+from fundus_demo.present.visits import charts as series_charts
+from fundus_demo.present.visits import wording as series_wording
+from fundus_demo.present.visits.series import MAX_VISITS, Series, Shot
 from tests.fundus_demo.visiting import again, save, stranger, three_visits
 
 

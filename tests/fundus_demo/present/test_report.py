@@ -12,7 +12,7 @@ from fundus_demo.cli import main
 from fundus_demo.core.masks import paint
 from fundus_demo.files.images import write_image
 from fundus_demo.present import wording
-from fundus_demo.present.sheet import Sheet
+from fundus_demo.present.pdf import Pdf
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def report(tmp_path):
 
 
 def said(words, path):
-    sheet = Sheet("")
+    sheet = Pdf("")
     sheet.say(words, 30)
     sheet.save(path)
     return path
@@ -99,7 +99,7 @@ def test_the_longest_names_are_whole_and_push_nothing_off_the_page(example, repo
 
 
 def test_too_full_a_page_is_shrunk(tmp_path):
-    sheet = Sheet("Heading")
+    sheet = Pdf("Heading")
     for number in range(100):
         sheet.say(str(number))
     sheet.footnotes(["The end"])

@@ -7,7 +7,7 @@ import pytest
 from fundus_demo import Segmentation
 from fundus_demo.cli import main
 from fundus_demo.files.images import write_image
-from fundus_demo.study import workers
+from fundus_demo.study.batch import workers
 from fundus_demo.study.study import Study
 
 

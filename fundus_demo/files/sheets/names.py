@@ -1,0 +1,82 @@
+"""Files' names: what a pattern reads from them, and which file a name in a sheet stands for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.text import searchable
+from fundus_demo.files.sheets.typed import EYE_WORDS
+
+DAY = r"\d{1,4}[-_. /](?:\d\d?|[a-z]{3,9})[-_. /]\d{1,4}"
+FIELDS = {
+    "eye": rf"(?<![a-z])(?:{'|'.join(EYE_WORDS)})(?![a-z])",
+    "date": rf"(?<!\d)(?:{DAY}|\d\d?[a-z]{{3}}\d{{2,4}}|\d{{8}}(?:\d{{6}})?|\d{{6}}|\d{{4}})(?!\d)",
+    "mm_per_px": r"\d*[.,]?\d+",
+}
+WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
+PIECES = re.compile(r"(\{\w+\}|[*?])")
+
+
+class Pattern:
+    """Such as `{person}_{eye}_{date}*`. It matches the end of a path, in any letter case, with or without a suffix.
+
+    Example:
+        >>> Pattern("{person}/{eye}*").read("photos/P7/OD 2.jpg")
+        {'person': 'P7', 'eye': 'OD'}
+    """
+
+    def __init__(self, text: str) -> None:
+        pieces = [piece for piece in PIECES.split(text.replace("\\", "/")) if piece]
+        parts = [_expression(piece) for piece in pieces]
+        open_ended = [piece == "*" or (piece[0] == "{" and piece[1:-1] not in FIELDS) for piece in pieces]
+        if any(map(all, pairwise(open_ended))):
+            raise FundusError(f"--names {text} does not show where a field ends; put what follows it, such as `_`.")
+        try:
+            self._expression = re.compile(rf"(?:.*/)?{''.join(parts)}(?:\.\w+)?", re.IGNORECASE | re.DOTALL)
+        except re.error as error:
+            raise FundusError(f"--names {text} has a field twice, or one whose name is no word.") from error
+        if not self._expression.groups:
+            raise FundusError(f"--names {text} has no field, such as {{person}}, {{eye}} or {{date}}.")
+
+    def read(self, path: str) -> dict[str, str] | None:
+        match = self._expression.fullmatch(path)
+        return match.groupdict() if match else None
+
+
+def _expression(piece: str) -> str:
+    if piece in WILDCARDS or not PIECES.fullmatch(piece):
+        return WILDCARDS.get(piece, re.escape(piece))
+    return f"(?P<{piece[1:-1]}>{FIELDS.get(piece[1:-1], '[^/]+?')})"
+
+
+class Directory:
+    """Finds a file by a name with more or fewer of its folders, in another letter case, or without its suffix."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        self._whole, self._ends = defaultdict(list), defaultdict(list)
+        for name in sorted(self._names):
+            for spelling in {searchable(name), searchable(name.removesuffix(PurePosixPath(name).suffix))}:
+                self._whole[spelling].append(name)
+                for end in _ends(spelling)[1:]:
+                    self._ends[end].append(name)
+
+    def candidates(self, written: str) -> list[str]:
+        """The closest names."""
+        whole, *shorter = _ends(searchable(written))
+        matches = self._whole.get(whole), self._ends.get(whole), *map(self._whole.get, shorter)
+        return next(filter(None, matches), [])
+
+    def find(self, written: str) -> str | None:
+        found = [written] if written in self._names else self.candidates(written)
+        if found[1:]:
+            raise FundusError(f"{written} could be {found[0]} or {found[1]}; write more of its name.")
+        return found[0] if found else None
+
+
+def _ends(name: str) -> list[str]:
+    parts = name.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

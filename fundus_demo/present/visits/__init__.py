@@ -1,0 +1,1 @@
+"""The visits of one eye, as words, charts and a report."""

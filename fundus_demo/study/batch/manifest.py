@@ -1,0 +1,134 @@
+"""What to analyze: the files that the user gave or a sheet lists, with what the sheet or their names say of them."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.files.archives import stamp_of
+from fundus_demo.files.inputs import InputFile, PassedOver, find_inputs
+from fundus_demo.files.paths import long_path
+from fundus_demo.files.sheets import typed
+from fundus_demo.files.sheets.dates import DateOrder, Dates
+from fundus_demo.files.sheets.names import Directory, Pattern
+from fundus_demo.files.sheets.reading import FILE_HEADINGS, Line, Sheet, is_sheet
+from fundus_demo.study.columns import RESERVED
+from fundus_demo.study.store.facts import Facts
+from fundus_demo.study.store.outputs import contained
+
+HEADINGS = {
+    "person": ("person", "personid", "patient", "patientid", "subject", "subjectid", "participant", "participantid"),
+    "eye": ("eye", "laterality", "side"),
+    "date": ("date", "visitdate", "examdate", "studydate", "acquisitiondate"),
+    "mm_per_px": ("mmperpx", "mmperpixel", "mmpx", "scale", "scalemmpx", "pixelspacing"),
+}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`facts` are by each file's path, and `notes` tell the user how the input was understood."""
+
+    files: list[InputFile]
+    facts: dict[Path, Facts] = field(default_factory=dict)
+    passed_over: list[PassedOver] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_manifest(paths: list[Path], names: str | None = None, dates: DateOrder | None = None) -> Manifest:
+    """Find the photographs.
+
+    Args:
+        paths: Files, folders and zips, and at most one sheet. With a sheet, the others are where its files are.
+        names: A pattern for the files' names, such as "{person}_{eye}_{date}*".
+        dates: The order of day, month and year, where the dates themselves leave it open.
+
+    Example:
+        >>> read_manifest([Path("cohort.csv")]).facts
+    """
+    sheets, others = [path for path in paths if is_sheet(path)], [path for path in paths if not is_sheet(path)]
+    # A shell's `photos/*` sweeps up notes and tables with the photographs.
+    if any(path.is_file() and path.suffix.lower() != ".zip" for path in others):
+        sheets, others = [], paths
+    if sheets[1:] or (sheets and names):
+        raise FundusError("Give one sheet, or --names, but not more: two could disagree about a photograph.")
+    if sheets:
+        return _listed(Sheet.read(sheets[0]), others, dates)
+    files, passed_over = find_inputs(others)
+    return _named(files, passed_over, names, dates) if names else Manifest(files, passed_over=passed_over)
+
+
+def _listed(sheet: Sheet, places: list[Path], dates: DateOrder | None) -> Manifest:
+    photographs, passed_over = find_inputs(places) if places else ([], [])
+    at_hand = {file.name: file.path for file in photographs}
+    directory, (all_facts, how) = Directory(at_hand), _facts(sheet, dates)
+    listed: dict[Path, tuple[int, InputFile, Facts]] = {}
+    output_names: dict[str, Path] = {}
+    for line, name, facts in zip(sheet.lines, sheet.files(), all_facts, strict=True):
+        if typed.is_blank(name):
+            passed_over.append(PassedOver(f"{sheet.path.name}, line {line.number}", "It names no file."))
+            continue
+        path = long_path(sheet.path.parent / name)
+        if places and (found := directory.find(name)):
+            path = at_hand[found]
+        elif not name.isascii() and not stamp_of(path):  # macOS and Excel spell accents differently
+            spellings = (long_path(sheet.path.parent / unicodedata.normalize(form, name)) for form in ("NFC", "NFD"))
+            path = next(filter(stamp_of, spellings), path)
+        earlier, file, known = listed.setdefault(path, (line.number, InputFile(path, name), facts))
+        if (known, file.name) != (facts, name):
+            raise FundusError(f"Lines {earlier} and {line.number} of {sheet.path} both list {file.name}, differently.")
+        if output_names.setdefault(contained(name), path) != path:
+            raise FundusError(f"Line {line.number} of {sheet.path}: {name} would share its masks' name with another.")
+    if not listed:
+        raise FundusError(f"{sheet.path} lists no files.")
+    passed_over += [
+        PassedOver(name, "The sheet does not list it.") for name, path in at_hand.items() if path not in listed
+    ]
+    files = [file for _, file, _ in listed.values()]
+    if not any(stamp_of(file.path) for file in files):
+        raise FundusError(
+            f"None of the files in {sheet.path}, such as {files[0].name}, was found."
+            " They are looked for from the sheet's folder, and in any folder that you give after the sheet."
+        )
+    return Manifest(files, {path: facts for path, (_, _, facts) in listed.items()}, passed_over, [how])
+
+
+def _named(files: list[InputFile], passed_over: list[PassedOver], names: str, dates: DateOrder | None) -> Manifest:
+    pattern = Pattern(names)
+    matched = {file: fields for file in files if (fields := pattern.read(file.path.as_posix()))}
+    if not matched:
+        raise FundusError(f"--names {names} fits none of the files, such as {files[0].name}.")
+    lines = [Line(0, list(fields.values()), file.name) for file, fields in matched.items()]
+    facts, _ = _facts(Sheet(Path(), list(next(iter(matched.values()))), lines), dates)
+    misfits = [file.name for file in files if file not in matched]
+    notes = (
+        [f"--names does not fit {len(misfits)} of the files, such as {misfits[0]}; they have no person."]
+        if misfits
+        else []
+    )
+    return Manifest(files, {file.path: each for file, each in zip(matched, facts, strict=True)}, passed_over, notes)
+
+
+def _facts(sheet: Sheet, order: DateOrder | None) -> tuple[list[Facts], str]:
+    """Each line's, and a sentence on which column was taken for what."""
+    places = {name: sheet.column(*spellings) for name, spellings in HEADINGS.items()}
+    spelled: dict[str, str] = {}
+
+    def person(text: str) -> str | None:
+        return None if typed.is_blank(text) else spelled.setdefault(typed.plain(text), text)
+
+    dates = Dates(sheet.values(places["date"], str), order)
+    readers = {"person": person, "eye": typed.eye_from, "date": dates.iso, "mm_per_px": typed.scale_from}
+    known = [sheet.values(places[name], read) for name, read in readers.items()]
+    others: dict[str, int] = {}
+    for place, heading in enumerate(sheet.headings):
+        if place not in (*places.values(), sheet.column(*FILE_HEADINGS)):
+            while heading in RESERVED or heading in others:
+                heading = f"sheet_{heading}"
+            others[heading] = place
+    facts = [
+        Facts(who, eye, day, scale, {heading: line.cells[place] for heading, place in others.items()})
+        for line, who, eye, day, scale in zip(sheet.lines, *known, strict=True)
+    ]
+    used = [name for name, place in places.items() if place is not None]
+    carried = f", and carried through {', '.join(others)}" if others else ""
+    return facts, f"Read {', '.join(['file', *used])} from {sheet.path.name}{carried}."

@@ -1,0 +1,201 @@
+"""Many photographs into a study. After any interruption, the same batch does what is left.
+
+A file's pictures are written first, and its row is committed after them, with those of the last moment or two.
+"""
+
+import errno
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.parallel import usable_cores
+from fundus_demo.core.photograph import Eye
+from fundus_demo.files.inputs import InputFile
+from fundus_demo.release.config import Release
+from fundus_demo.study.batch import workers
+from fundus_demo.study.batch.job import Job
+from fundus_demo.study.batch.plan import Plan, Step, make_plan
+from fundus_demo.study.exports import folder
+from fundus_demo.study.measuring import Task
+from fundus_demo.study.store import outputs, pictures, sample
+from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.store.facts import NO_FACTS, Facts
+from fundus_demo.study.store.outcome import Outcome
+from fundus_demo.study.study import Study
+
+MAX_DEFAULT_WORKERS = 16
+COMMIT_SECONDS = 0.5
+# results.csv is written afresh as the batch goes, but so seldom that it takes no more than this share of the time.
+TABLE_SHARE = 0.01
+LOCK = ".batch.lock"
+
+tqdm.monitor_interval = 0  # its thread would keep the workers from being forked
+
+
+class OtherPhotographs(FundusError):
+    """The study holds other pictures under some of the batch's names."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Files to measure, with what is known about them.
+
+    Args:
+        facts: By each file's path. A file without any keeps those that the study has.
+        replace: Whether a result gives way to that of another picture of the same name.
+        processes: The default is one for each core, up to 16.
+        scheduler: The address of a Dask cluster to run on instead.
+
+    Example:
+        >>> study = Study.start(Path("results"), release, Options())
+        >>> Batch(release, find_inputs([Path("photos")]).photographs).run(study).statuses
+    """
+
+    release: Release
+    files: list[InputFile]
+    facts: dict[Path, Facts] = field(default_factory=dict)
+    replace: bool = False
+    processes: int | None = None
+    scheduler: str | None = None
+
+    def run(self, study: Study) -> "Done":
+        with _alone(study):
+            folder.refuse_an_edited_table(study)
+            plan = make_plan(study, self.files, by_content=study.has_decisions)
+            if plan.clashes and not self.replace:
+                more = f" and {len(plan.clashes) - 1} more" if plan.clashes[1:] else ""
+                raise OtherPhotographs(
+                    f"{study.folder} holds the result of another {plan.clashes[0]}{more}."
+                    " Choose another --out, or add --replace to measure the new ones in their place."
+                )
+            study.outputs.outdate(path for name in plan.clashes for path in pictures.every_path(name))
+            self._restate(study, plan)
+            try:
+                kept = self._measure(study, plan.to_do)
+            except BaseException:
+                with suppress(FundusError, OSError):  # the first error is the one to tell
+                    folder.write_results(study)
+                raise
+            notes = [*map(folder.left_alone, kept), *folder.bring_up_to_date(study)]
+        if plan.unreachable:
+            first, count = plan.unreachable[0].name, len(plan.unreachable)
+            notes.append(f"{count} of the finished files, such as {first}, cannot be read now; the results are kept.")
+        names = {step.name for step in (*plan.finished, *plan.unreachable, *plan.to_do)}
+        statuses = Counter(status for name, status in study.select("name, status") if name in names)
+        return Done(statuses, list(dict.fromkeys(notes)))
+
+    def _restate(self, study: Study, plan: Plan) -> None:
+        """Bring the finished rows' names, places and facts up to date, and see to pictures that are missing."""
+        options, stored = study.settings.options, dict(study.select("id, facts"))
+        measured = {number for number, vcdr in study.select("id, vcdr") if vcdr is not None}
+        with study.writing() as rows:
+            for step in plan.finished:
+                held = step.held
+                assert held
+                facts = self.facts.get(step.file.path) or Facts.from_json(stored[held.id])
+                if (step.name, facts.to_json()) != (held.name, stored[held.id]):
+                    rows.restate(held.id, step.name, facts)
+                if step.path != held.path:
+                    rows.update(held.id, path=step.path)
+                wanted = pictures.paths(step.name, options.masks and held.id in measured, options.overlays)
+                if not all(map(study.outputs.exists, wanted)):
+                    rows.redraw(held.id)
+        for step in plan.finished:
+            if step.held and step.name != step.held.name:
+                study.outputs.remove(pictures.every_path(step.held.name))
+
+    def _measure(self, study: Study, steps: list[Step]) -> list[str]:
+        """Gives the pictures that were not written, because someone else's are in their place."""
+        with study.reading() as rows:
+            turns = [
+                rows.turn_of(Decision.load(rows.connection, step.key) if step.key else Decision()) for step in steps
+            ]
+        facts = [self.facts.get(step.file.path, NO_FACTS) for step in steps]
+        repeats = Counter[tuple[str | None, Eye]](
+            (known.person, known.eye) for known in self.facts.values() if known.person
+        )
+        shown = sample.sampled((step.name for step in steps), sample.SAMPLE + sample.SPARE)
+        tasks = [
+            Task(
+                replace(step.file, name=step.name),
+                replace(known, others={}),
+                turn,
+                _is_repeat(known, repeats),
+                step.name in shown,
+            )
+            for step, known, turn in zip(steps, facts, turns, strict=True)
+        ]
+        job = Job.of(self.release, study.settings.options)
+        if self.scheduler:
+            outcomes = workers.on_cluster(job, tasks, self.scheduler)
+        else:
+            outcomes = workers.in_processes(job, tasks, self.processes or min(usable_cores(), MAX_DEFAULT_WORKERS))
+        with closing(outcomes), closing(Recorder(study)) as recorder:
+            for step, known, outcome in zip(tqdm(steps, unit="photo", disable=None), facts, outcomes, strict=True):
+                recorder.add(step, known, outcome)
+        return recorder.kept
+
+
+@dataclass(frozen=True)
+class Done:
+    """`statuses` counts all of the batch's files, whenever they were measured. `notes` are for the user."""
+
+    statuses: Counter[str]
+    notes: list[str]
+
+
+class Recorder:
+    """Commits outcomes in groups, because waiting for the disk takes longer than measuring a photograph."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.kept = study, list[str]()
+        self._pending: list[tuple[Step, Facts, Outcome]] = []
+        self._next_commit = self._next_table = 0.0
+
+    def add(self, step: Step, facts: Facts, outcome: Outcome) -> None:
+        written = self.study.outputs
+        try:
+            if step.held:
+                written.remove(set(pictures.every_path(step.name)) - set(outcome.files))
+            self.kept += [name for name, data in outcome.files.items() if not written.write(name, data)]
+        except OSError as error:
+            if error.errno not in (errno.ENAMETOOLONG, errno.EINVAL):
+                raise
+            outcome = Outcome.error(
+                f"The name {step.file.path.name} is too long or odd for this disk to hold its masks or overlay."
+            )
+        self._pending.append((step, facts, outcome))
+        if time.monotonic() >= self._next_commit:
+            self.close()
+            if (started := time.monotonic()) >= self._next_table:
+                folder.write_results(self.study)
+                self._next_table = started + (time.monotonic() - started) / TABLE_SHARE
+            self._next_commit = time.monotonic() + COMMIT_SECONDS
+
+    def close(self) -> None:
+        pending, self._pending = self._pending, []
+        with self.study.writing() as rows:
+            for step, facts, outcome in pending:
+                rows.put(step.name, step.path, facts, outcome)
+                outputs.claim(rows.connection, outcome.files)
+
+
+def _is_repeat(facts: Facts, counts: Counter[tuple[str | None, Eye]]) -> bool:
+    """Whether its eye was probably photographed again. If so, a patch of it spares the comparison a second decoding."""
+    return counts[facts.person, facts.eye] > (2 if facts.eye == "unknown" else 1)
+
+
+@contextmanager
+def _alone(study: Study) -> Iterator[None]:
+    try:
+        with FileLock(study.folder / LOCK, blocking=False):
+            yield
+    except Timeout as error:
+        raise FundusError(f"Cannot write to {study.folder}: another run is using it.") from error

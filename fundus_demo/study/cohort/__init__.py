@@ -1,0 +1,1 @@
+"""Eyes, visits and graders: what a study's rows say together."""

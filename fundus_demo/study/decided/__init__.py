@@ -1,0 +1,1 @@
+"""Decisions and corrections, into a study and out of it."""

@@ -1,0 +1,100 @@
+"""A user's own outlines, from masks or other labels, as corrections."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.parallel import map_in_order, usable_cores
+from fundus_demo.files.labels.classes import Classes
+from fundus_demo.files.labels.finding import find_labels
+from fundus_demo.files.labels.label import Label
+from fundus_demo.measures.segmentation import Segmentation
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.study.entries import EVERYTHING, Entry
+from fundus_demo.study.store import decisions, pictures
+from fundus_demo.study.store.readings import MODELS
+from fundus_demo.study.store.settings import FORMAT_1_WRITER
+from fundus_demo.study.study import Study
+
+# Another processor, or outlines that were stored, may tip a pixel on the edge. Nobody edits so few on purpose.
+STRAY_PIXELS = 3
+
+
+def correction_from(label: Label, analysis: Analysis, traced: bool = False) -> Segmentation | None:
+    """None for a model's own mask. A label of the disc alone keeps the cup that there is.
+
+    Args:
+        traced: The models' outlines were traced from masks, so they are good to a pixel but do not paint the same.
+    """
+    height, width = analysis.combined.height, analysis.combined.width
+    mask = label.mask(height, width)
+    models = [model for name, model in analysis.segmentations.items() if name in MODELS and model.disc]
+    if any(np.count_nonzero(model.mask() != mask) <= STRAY_PIXELS for model in models):
+        return None
+    drawn = replace(label, mask=lambda *_: mask).outlines(height, width)
+    if traced and not all(map(drawn.moved_from, models)):
+        return None
+    correction = drawn if drawn.cup else Segmentation(height, width, drawn.disc, analysis.measured.cup)
+    if not correction.cup:
+        raise FundusError(f"{label} has no {'cup, and the models found none' if drawn.disc else 'disc'}.")
+    return correction
+
+
+@dataclass
+class Taken:
+    corrected: int = 0
+    unedited: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Taken:
+    """Save each label as its photograph's correction. With no paths, take the study's own masks that were edited."""
+    entries = {entry.name: entry for entry in study.entries(EVERYTHING) if entry.key}
+    taken = Taken()
+    if paths:
+        found, strays = find_labels(paths, entries, classes)
+        labels = [(entries[name], label) for name, label in found.items()]
+        taken.problems += [f"{label} is of no photograph in the study." for label in strays]
+    else:
+        labels = _edited_in_place(study, list(entries.values()))
+
+    def read(pair: tuple[Entry, Label]) -> Segmentation | FundusError | None:
+        try:
+            return correction_from(pair[1], study.analysis(pair[0].id), study.settings.version == FORMAT_1_WRITER)
+        except FundusError as error:
+            return error
+
+    sources: dict[str, tuple[Label, Segmentation]] = {}
+    for (entry, label), outlines in zip(labels, map_in_order(read, labels, usable_cores()), strict=True):
+        assert entry.key
+        if isinstance(outlines, FundusError):
+            taken.problems.append(str(outlines))
+        elif not outlines or _is_known(study, entry, outlines):
+            taken.unedited += 1
+        elif sources.setdefault(entry.key, (label, outlines))[1].moved_from(outlines):
+            taken.problems.append(f"{label} is left out, because {sources[entry.key][0]} is of the same picture.")
+        else:
+            study.decide(entry.key, outlines=outlines)
+            taken.corrected += 1
+    return taken
+
+
+def _is_known(study: Study, entry: Entry, outlines: Segmentation) -> bool:
+    """A mask that was taken before must not undo a later correction, and nor is the correction's own mask news."""
+    assert entry.key
+    with study.reading() as rows:
+        present = rows.analysis(entry.id).correction
+        if decisions.ever_drawn(rows.connection, entry.key, outlines):
+            return True
+    return bool(present and np.count_nonzero(present.mask() != outlines.mask()) <= STRAY_PIXELS)
+
+
+def _edited_in_place(study: Study, entries: list[Entry]) -> list[tuple[Entry, Label]]:
+    owners = {pictures.mask_path(kind, entry.name): entry for entry in entries for kind in ("corrected", *MODELS)}
+    found = []
+    for name in study.outputs.changed_among(owners):
+        labels, _ = find_labels([study.outputs.path(name)], [owners[name].name.rpartition("/")[2]])
+        found += [(owners[name], label) for label in labels.values()]
+    return found

@@ -1,0 +1,21 @@
+"""Everything that is made from a study."""
+
+from fundus_demo.study.exports.folder import (
+    bring_up_to_date,
+    eyes_csv,
+    kept_up_to_date,
+    results_csv,
+    summary_html,
+    write_or_beside,
+    write_zip,
+)
+
+__all__ = [
+    "bring_up_to_date",
+    "eyes_csv",
+    "kept_up_to_date",
+    "results_csv",
+    "summary_html",
+    "write_or_beside",
+    "write_zip",
+]

@@ -1,0 +1,56 @@
+"""What is done to each file, in whichever process or machine it runs. It writes nothing itself."""
+
+from typing import NamedTuple
+
+from fundus_demo.core.errors import ImageError
+from fundus_demo.core.photograph import Turn
+from fundus_demo.files.images import read_photograph
+from fundus_demo.files.inputs import InputFile
+from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.pipeline.comparison import Visit
+from fundus_demo.study.store import pictures, sample
+from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.store.facts import NO_FACTS, Facts
+from fundus_demo.study.store.outcome import Outcome, cells_of, content_key, with_all_that_is_known
+from fundus_demo.study.store.readings import Reading
+from fundus_demo.study.store.settings import Options
+
+
+class Task(NamedTuple):
+    file: InputFile
+    facts: Facts = NO_FACTS
+    turn: Turn = 0
+    to_compare: bool = False
+    to_show: bool = False
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return self.file.name.rpartition("/")[2]
+
+
+def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
+    file = task.file
+    try:
+        data = file.read()
+        photograph = read_photograph(data, name=task.name)
+        reading = analyzer.analyze(photograph, turn=task.turn)
+        analysis = with_all_that_is_known(reading, options, task.facts, Decision())
+        files = pictures.masks(file.name, analysis) if options.masks else {}
+        pixels = photograph.turned(task.turn).pixels
+        if options.overlays:
+            files |= pictures.overlay(file.name, pixels, analysis)
+        patch = Visit.of(pixels, analysis).patch if task.to_compare else None
+        thumbnail = sample.thumbnail(pixels, analysis) if task.to_show else None
+    except ImageError as error:
+        return Outcome.error(str(error))
+    except MemoryError:
+        return Outcome.error(f"There was not enough memory to measure {task.name}; try fewer --workers.")
+    return Outcome(
+        cells_of(analysis),
+        content_key(data),
+        Reading.of(reading),
+        files,
+        patch.to_bytes() if patch else None,
+        thumbnail,
+    )

@@ -1,0 +1,132 @@
+"""Results folders of format 1, which kept each row as a line of CSV, and outlines only as masks."""
+
+import csv
+import io
+import json
+import os
+import re
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fundus_demo.core.errors import FundusError
+from fundus_demo.core.geometry import Outline
+from fundus_demo.core.photograph import Stated
+from fundus_demo.core.text import storable
+from fundus_demo.files.images import read_image
+from fundus_demo.files.inputs import RESULTS, SETTINGS
+from fundus_demo.files.polygons import mask_to_polygons
+from fundus_demo.measures.diameters import vertical_diameter
+from fundus_demo.measures.segmentation import Segmentation
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.columns import TEXT_COLUMNS
+from fundus_demo.release.config import checksum
+from fundus_demo.study.store import outputs, pictures
+from fundus_demo.study.store.facts import NO_FACTS
+from fundus_demo.study.store.outcome import Outcome
+from fundus_demo.study.store.readings import Reading
+from fundus_demo.study.store.rows import Rows
+from fundus_demo.trust.flags import MEANINGS, Flag
+from fundus_demo.trust.interval import Interval
+
+LEDGER = "progress.sqlite"
+POLYGON_STEP = 0.025
+
+
+def stand_in_key(name: str, size: int | str) -> str:
+    return checksum(os.fsencode(f"{name}\0{size}"))[:32]
+
+
+def take_in(folder: Path, rows: Rows) -> None:
+    """Every value is kept as it was written. The old files stay where they are."""
+    if rows.connection.execute("SELECT 1 FROM photographs").fetchone():
+        return  # another process was quicker
+    header = json.loads((folder / SETTINGS).read_bytes())["settings"]["columns"]
+    for raw_name, size, texts in _lines(folder, header):
+        cells: dict[str, Any] = {
+            column: None if not text else text if column in TEXT_COLUMNS else float(text)
+            for column, text in zip(header[1:], texts[1:], strict=True)
+        }
+        flags = _flags(cells["reason"] or "")
+        cells |= {"flags": ";".join(flag.code for flag in flags) or None, "turn": 0}
+        outcome = Outcome(cells)
+        if cells["status"] != "error":
+            analysis = _analysis(folder, raw_name, cells, flags)
+            outcome = Outcome(cells, stand_in_key(raw_name, size), Reading.of(analysis) if analysis else None)
+        rows.put(storable(raw_name), b"", NO_FACTS, outcome)
+    # Whether a mask was edited cannot be known, so none is claimed, and none is ever replaced.
+    if (table := folder / RESULTS).exists() and _as_written(folder, header).startswith(table.read_bytes()):
+        outputs.claim(rows.connection, {RESULTS: table.read_bytes()})
+
+
+def _ledger(folder: Path) -> list[tuple[bytes, str, bytes]] | None:
+    if not (folder / LEDGER).exists():
+        return None
+    with closing(sqlite3.connect(folder / LEDGER, timeout=0)) as ledger:
+        ledger.execute("PRAGMA locking_mode = EXCLUSIVE")
+        return ledger.execute("SELECT name, stamp, line FROM rows ORDER BY rowid").fetchall()
+
+
+def _lines(folder: Path, header: list[str]) -> list[tuple[str, str, list[str]]]:
+    """Each file's name, size and cells. The ledger was only needed to resume, so it may have been thrown away."""
+    if (ledger := _ledger(folder)) is None:
+        columns, *table = _parse((folder / RESULTS).read_bytes()) or [[]]
+        if columns != header or any(len(texts) != len(header) for texts in table):
+            raise FundusError(f"{folder} has no {LEDGER}, and its {RESULTS} was changed, so it cannot be opened.")
+        return [(texts[0].removeprefix("'"), "", texts) for texts in table]
+    return [(os.fsdecode(name), stamp.partition(" ")[0], _parse(line)[0]) for name, stamp, line in ledger]
+
+
+def _parse(data: bytes) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def _as_written(folder: Path, header: list[str]) -> bytes:
+    if (ledger := _ledger(folder)) is None:
+        return (folder / RESULTS).read_bytes()  # every cell of it has been taken in
+    return b"".join([",".join(header).encode(), b"\r\n", *(line for _, _, line in ledger)])
+
+
+def _flags(reason: str) -> tuple[Flag, ...]:
+    found = []
+    for code, meaning in MEANINGS.items():
+        if match := re.search(r"([\d.]*\d)".join(map(re.escape, meaning.sentence.split("{:g}"))), reason):
+            found.append((match.start(), Flag(code, *map(float, match.groups()))))
+    return tuple(flag for _, flag in sorted(found, key=lambda each: each[0]))
+
+
+def _analysis(folder: Path, name: str, cells: dict[str, Any], flags: tuple[Flag, ...]) -> Analysis | None:
+    readings = {"combined": cells["vcdr"], "yolo": cells["vcdr_yolo"], "unet": cells["vcdr_unet"]}
+    traced = {}
+    for kind, vcdr in readings.items():
+        with suppress(FundusError):
+            mask = read_image(folder / pictures.mask_path(kind, name))[..., 0]
+            disc, cup = mask_to_polygons(mask, POLYGON_STEP)
+            # A mask has whole pixels. This puts back the fractions, so that the outlines give the row's numbers.
+            if disc and kind == "combined":
+                disc = _as_tall_as(disc, cells["disc_diameter_px"])
+            if disc and cup and vcdr:
+                cup = _as_tall_as(cup, vcdr * vertical_diameter(disc).length)
+            scores = (cells["yolo_disc_confidence"], cells["yolo_cup_confidence"]) if kind == "yolo" else (None, None)
+            traced[kind] = Segmentation(mask.shape[0], mask.shape[1], disc, cup, *scores)
+    if "combined" not in traced:
+        return None
+    nothing = Segmentation(traced["combined"].height, traced["combined"].width)
+    millimetres = cells.get("disc_diameter_mm")
+    return Analysis(
+        traced["combined"],
+        traced.get("yolo", nothing),
+        traced.get("unet", nothing),
+        flags,
+        seen_eye=cells["eye"],
+        model_interval=None if cells["vcdr_low"] is None else Interval(cells["vcdr_low"], cells["vcdr_high"]),
+        in_file=Stated(mm_per_px=millimetres and millimetres / cells["disc_diameter_px"]),
+    )
+
+
+def _as_tall_as(outline: Outline, height: float) -> Outline:
+    stretch = height / vertical_diameter(outline).length
+    return outline.mapped(np.array([[1, 0, 0], [0, stretch, outline.centre[1] * (1 - stretch)]]))

@@ -1,0 +1,109 @@
+"""The files in a results folder. One that someone else has changed is never replaced or deleted."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+
+from fundus_demo.files.paths import long_path
+from fundus_demo.release.config import checksum
+from fundus_demo.study.store.database import Database
+
+OUTDATED = "/outdated/"  # no output's own name starts with a slash
+
+
+def claim(connection: sqlite3.Connection, files: dict[str, bytes]) -> None:
+    connection.executemany(
+        "INSERT OR IGNORE INTO outputs VALUES (?, ?)", zip(files, map(_digest, files.values()), strict=True)
+    )
+
+
+def contained(name: str) -> str:
+    """A name from an upload, a sheet or someone else's database must not lead out of a folder or a zip."""
+    return "/".join(part for part in re.split(r"[/\\]", name) if not re.fullmatch(r"\.*|[a-zA-Z]:", part))
+
+
+class Outputs:
+    """Names are paths within the folder."""
+
+    def __init__(self, folder: Path, database: Database) -> None:
+        self._folder, self._database = long_path(folder), database
+
+    def path(self, name: str) -> Path:
+        return self._folder / contained(name)
+
+    def exists(self, name: str) -> bool:
+        return os.path.exists(self.path(name))  # noqa: PTH110 - Path.exists raises for a name that is too long
+
+    def changed(self, name: str) -> bool:
+        """Whether the file is there, and is not as this program wrote it."""
+        return self.exists(name) and not self._wrote(name, self.path(name).read_bytes())
+
+    def changed_among(self, names: Iterable[str]) -> list[str]:
+        with self._database.reading() as connection:
+            ours = set(connection.execute("SELECT name, digest FROM outputs"))
+        present = ((name, _digest(self.path(name).read_bytes())) for name in names if self.exists(name))
+        return [name for name, digest in present if ours.isdisjoint([(name, digest), (OUTDATED + name, digest)])]
+
+    def outdate(self, names: Iterable[str]) -> None:
+        """Someone's edits of these were of a picture that is being replaced. They stay, but are never taken in."""
+        edited = {OUTDATED + name: self.path(name).read_bytes() for name in names if self.changed(name)}
+        with self._database.writing(revises=False) as connection:
+            claim(connection, edited)
+
+    def write(self, name: str, data: bytes) -> bool:
+        """False if someone else's file is in the way. The caller claims a new file, with the row that it is of."""
+        path = self.path(name)
+        try:
+            present = path.read_bytes()
+        except FileNotFoundError:
+            _create(path, data)
+            return True
+        if present == data:
+            return True
+        # The beginning of the same file is what a kill or a full disk leaves.
+        if not data.startswith(present) and not self._wrote(name, present):
+            return False
+        # Claimed first, so that the file is known as ours whenever this is interrupted.
+        with self._database.writing(revises=False) as connection:
+            connection.execute("DELETE FROM outputs WHERE name = ? AND digest != ?", [name, _digest(present)])
+            claim(connection, {name: data})
+        partial = self._folder / f".partial-{_digest(name.encode()).hex()}"
+        try:
+            partial.write_bytes(data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        return True
+
+    def keep(self, name: str, data: bytes) -> bool:
+        """Write a file that belongs to no row, and claim it."""
+        if not self.exists(name):
+            with self._database.writing(revises=False) as connection:
+                claim(connection, {name: data})
+        return self.write(name, data)
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self.exists(name) and not self.changed(name):
+                self.path(name).unlink()
+
+    def _wrote(self, name: str, data: bytes) -> bool:
+        with self._database.reading() as connection:
+            query = "SELECT 1 FROM outputs WHERE name = ? AND digest = ?"
+            return bool(connection.execute(query, [name, _digest(data)]).fetchone())
+
+
+def _create(path: Path, data: bytes) -> None:
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.write_bytes(data)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def _digest(data: bytes) -> bytes:
+    return bytes.fromhex(checksum(data)[:24])

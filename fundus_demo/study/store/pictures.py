@@ -1,0 +1,49 @@
+"""A photograph's masks and overlay, by their paths within the results folder."""
+
+import struct
+import zlib
+
+import cv2
+from isal import isal_zlib
+
+from fundus_demo.core.geometry import Pixels
+from fundus_demo.files.images import encode_image
+from fundus_demo.files.inputs import MASKS, OVERLAYS
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.present import drawing
+from fundus_demo.study.store.readings import MODELS
+
+
+def mask_path(kind: str, name: str) -> str:
+    return f"{MASKS}/{kind}/{name}.png"
+
+
+def overlay_path(name: str) -> str:
+    return f"{OVERLAYS}/{name}.jpg"
+
+
+def masks(name: str, analysis: Analysis) -> dict[str, bytes]:
+    found = analysis.segmentations.items()
+    return {mask_path(kind, name): flat_png(outlines.mask()) for kind, outlines in found if outlines.disc}
+
+
+def flat_png(grey: Pixels) -> bytes:
+    """ISA-L packs a mask ten times as fast as the zlib in the picture libraries, which would double a batch's time."""
+    unfiltered_rows = cv2.copyMakeBorder(grey, 0, 0, 1, 0, cv2.BORDER_CONSTANT, value=0)
+    header = struct.pack(">IIB4x", grey.shape[1], grey.shape[0], 8)
+    chunks = b"IHDR" + header, b"IDAT" + isal_zlib.compress(unfiltered_rows.data, 1), b"IEND"
+    framed = (struct.pack(f">I{len(chunk)}sI", len(chunk) - 4, chunk, zlib.crc32(chunk)) for chunk in chunks)
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
+
+
+def overlay(name: str, pixels: Pixels, analysis: Analysis, decision: str | None = None) -> dict[str, bytes]:
+    return {overlay_path(name): encode_image(drawing.overlay(pixels, analysis, decision), ".jpg")}
+
+
+def paths(name: str, masks: bool, overlays: bool) -> list[str]:
+    """What a photograph has if both models outlined it."""
+    return [mask_path(kind, name) for kind in MODELS if masks] + [overlay_path(name)] * overlays
+
+
+def every_path(name: str) -> list[str]:
+    return [*paths(name, masks=True, overlays=True), mask_path("corrected", name)]

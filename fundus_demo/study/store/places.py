@@ -1,0 +1,66 @@
+"""Where a study's photographs are. Paths are stored from the results folder, so the two can move together."""
+
+import os
+from pathlib import Path
+
+from fundus_demo.core.errors import ImageError
+from fundus_demo.core.parallel import map_in_order, usable_cores
+from fundus_demo.core.text import storable
+from fundus_demo.files.inputs import InputFile, find_inputs
+from fundus_demo.files.paths import long_path
+from fundus_demo.study.store import format_1
+from fundus_demo.study.store.database import Database
+from fundus_demo.study.store.outcome import content_key
+
+
+def stored(home: Path, path: Path) -> bytes:
+    try:
+        place = os.path.relpath(long_path(path), home)
+    except ValueError:  # on another Windows drive
+        place = str(path)
+    return os.fsencode(place.replace(os.sep, "/"))
+
+
+def found(home: Path, place: bytes) -> Path | None:
+    return Path(os.path.normpath(home / os.fsdecode(place))) if place else None
+
+
+def key_of(file: InputFile) -> str | None:
+    """None for a file that cannot be read."""
+    return _key_and_size(file)[0]
+
+
+def keys_of(files: list[InputFile]) -> list[str | None]:
+    return list(map_in_order(key_of, files, usable_cores()))
+
+
+def find_again(database: Database, home: Path, paths: list[Path]) -> int:
+    """By content. Format 1 knew only a name and a size, so its rows go by those, and take their keys now."""
+    files = find_inputs(paths).photographs
+    with database.reading() as connection:
+        rows = connection.execute("SELECT id, name, key FROM photographs WHERE key IS NOT NULL").fetchall()
+    by_name: dict[tuple[str, str], tuple[str, InputFile]] = {}
+    by_key: dict[str, InputFile] = {}
+    for file, (key, size) in zip(files, map_in_order(_key_and_size, files, usable_cores()), strict=True):
+        if key:
+            by_key[key] = file
+            for known_as in (key, format_1.stand_in_key(file.name, size), format_1.stand_in_key(file.name, "")):
+                by_name[storable(file.name), known_as] = key, file
+    count = 0
+    with database.writing() as connection:
+        for number, name, known_as in rows:
+            key, match = by_name.get((name, known_as), (known_as, by_key.get(known_as)))
+            if match:
+                count += 1
+                connection.execute("UPDATE photographs SET path = ? WHERE id = ?", [stored(home, match.path), number])
+                for table in ("photographs", "readings", "decisions") if key != known_as else ():
+                    connection.execute(f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?", [key, known_as])
+    return count
+
+
+def _key_and_size(file: InputFile) -> tuple[str | None, int]:
+    try:
+        data = file.read()
+    except ImageError:
+        return None, 0
+    return content_key(data), len(data)
