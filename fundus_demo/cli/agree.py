@@ -10,9 +10,9 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.present import plots
 from fundus_demo.study import exports
 from fundus_demo.study.cohort.agreement import Agreement
-from fundus_demo.study.cohort.calibration import MIN_PEOPLE, Calibration
-from fundus_demo.study.cohort.records import Records
-from fundus_demo.study.columns import CALIBRATED
+from fundus_demo.study.cohort.calibration import MIN_PEOPLE, use_line
+from fundus_demo.study.entries import EVERYTHING
+from fundus_demo.study.exports.tables import CALIBRATED
 from fundus_demo.study.study import Study
 
 FIGURES, PLOT = "agreement.json", "agreement.svg"
@@ -27,14 +27,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     study = Study.open(arguments.folder)
-    agreement = Agreement.of(Records.of(study), arguments.graders)
+    agreement = Agreement.of(study.entries(EVERYTHING), arguments.graders)
     report = agreement.report()
     if arguments.calibrate:
         if not (calibration := agreement.calibration()):
             raise FundusError(f"A calibration takes uncorrected, graded photographs of {MIN_PEOPLE} people or more.")
-        calibration.store(study)
+        use_line(study, calibration)
     elif arguments.calibrate is False:
-        Calibration.remove(study)
+        use_line(study, None)
     study.database.note("agreement", json.dumps(report))
     tell(exports.write_or_beside(study, FIGURES, json.dumps(report, indent=2).encode() + b"\n"))
     plot = plots.bland_altman(agreement.ours, agreement.theirs, report["bias"], report["limits"])

@@ -83,6 +83,6 @@ def _list_passed_over(study: Study, passed_over: list[PassedOver]) -> list[str]:
     if not passed_over:
         study.outputs.remove([PASSED_OVER])
         return []
-    table = csv_bytes(("file", "reason"), ({"file": name, "reason": reason} for name, reason in passed_over))
+    table = csv_bytes(("file", "reason"), passed_over)
     note = f"{len(passed_over)} passed over, such as {passed_over[0].name}: {study.folder / PASSED_OVER}"
     return [note, *exports.write_or_beside(study, PASSED_OVER, table)]

@@ -16,14 +16,13 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.files.inputs import RESULTS
 from fundus_demo.files.labels.classes import Classes, add_classes_option
-from fundus_demo.files.sheets.writing import csv_bytes
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.study import exports
-from fundus_demo.study.columns import RESULT_COLUMNS
 from fundus_demo.study.decided import carry_over
+from fundus_demo.study.entries import Entry
+from fundus_demo.study.exports.tables import results_table
 from fundus_demo.study.store.decisions import Decision
-from fundus_demo.study.store.outcome import cells_of
 from fundus_demo.study.study import Study
 
 
@@ -70,8 +69,8 @@ def _one_row(arguments: argparse.Namespace) -> None:
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
     given = arguments.masks, arguments.eye, arguments.mm_per_px, arguments.turn, arguments.classes
     exhibit = open_exhibit(analyzer, arguments.measured, *given)
-    cells = cells_of(exhibit.analysis) | {"file": exhibit.name, "edited": Decision().edited(exhibit.analysis)}
-    sys.stdout.buffer.write(csv_bytes(RESULT_COLUMNS, [cells | Decision().cells(cells)]))
+    entry = Entry(name=exhibit.name, edited=Decision().edited(exhibit.analysis)).measured(exhibit.analysis)
+    sys.stdout.buffer.write(results_table([Decision().judged(entry)]))
 
 
 def _into_a_study(arguments: argparse.Namespace) -> None:

@@ -6,11 +6,12 @@ from typing import Literal, Self
 
 from fundus_demo.core.geometry import Box, Pixels
 from fundus_demo.core.photograph import Eye, Stated, Turn
+from fundus_demo.files.sheets.writing import spelled
 from fundus_demo.measures.rim import TYPICAL_NOISE, Rim
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.measures.values import Measures
 from fundus_demo.models.locator import Detection
-from fundus_demo.pipeline.columns import TABLE, Row
+from fundus_demo.pipeline.columns import COLUMNS, Row
 from fundus_demo.trust.flags import Flag, Status, status_of
 from fundus_demo.trust.interval import Evidence, Interval
 
@@ -132,6 +133,10 @@ class Analysis:
         models = {"combined": self.combined, "yolo": self.yolo, "unet": self.unet}
         return models | {"corrected": self.correction} if self.correction else models
 
-    def to_dict(self) -> Row:
+    @cached_property
+    def row(self) -> Row:
+        return Row().measured(self)
+
+    def to_dict(self) -> dict[str, str | float | None]:
         """The columns of results.csv that describe the reading. What was not measured is None."""
-        return {column.name: column.cell(self) for column in TABLE}
+        return {name: spelled(getattr(self.row, name)) for name in COLUMNS}

@@ -1,24 +1,25 @@
-"""The columns of results.csv: each one's name, unit, rounding and meaning. The page rounds by this table too."""
+"""A reading as a row of results.csv: each column's name, type, unit and rounding. The page rounds by these too."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from decimal import ROUND_HALF_UP, Decimal
-from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from fundus_demo.measures.values import Measures
+from pydantic import BeforeValidator
 
-if TYPE_CHECKING:
-    from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.core.photograph import Eye
+from fundus_demo.files.sheets.writing import codes_from
+from fundus_demo.trust.flags import Status
 
-Cell = str | float | None
-Row = dict[str, Cell]
+Codes = Annotated[tuple[str, ...], BeforeValidator(codes_from)]
 
 
 class Unit(NamedTuple):
     symbol: str
     stored_decimals: int
     shown_decimals: int
+    power_of_scale: int = 0
 
     def stored(self, value: float) -> float:
         return round(float(value), self.stored_decimals or None)
@@ -30,103 +31,79 @@ class Unit(NamedTuple):
 
 
 RATIO, HOUR, STAGE = Unit("", 4, 2), Unit("h", 1, 1), Unit("", 0, 0)
-PX, PX2, MM, MM2 = Unit("px", 1, 0), Unit("px²", 1, 0), Unit("mm", 4, 2), Unit("mm²", 4, 2)
+PX, PX2, MM, MM2 = Unit("px", 1, 0), Unit("px²", 1, 0), Unit("mm", 4, 2, 1), Unit("mm²", 4, 2, 2)
 
 
-@dataclass(frozen=True)
-class Column:
-    """A column without a unit holds text."""
-
-    name: str
-    unit: Unit | None
-    description: str
-    read: Callable[["Analysis"], Cell]
-
-    def cell(self, analysis: "Analysis") -> Cell:
-        value = self.read(analysis)
-        return self.unit.stored(value) if self.unit and isinstance(value, int | float) else value
+def column(source: str | Callable[[Any], object], unit: Unit | None = None, default: object = None) -> Any:
+    """A field that is read from an `Analysis`, by a function or a path of attributes. One without a unit is text."""
+    read = partial(_follow, source.split("."), unit) if isinstance(source, str) else source
+    return field(default=default, metadata={"read": read, "unit": unit})
 
 
-def _measure(name: str, unit: Unit | None, description: str, read: Callable[[Measures], Cell]) -> Column:
-    return Column(name, unit, description, lambda analysis: read(analysis.measures) if analysis.measures else None)
+def _follow(path: list[str], unit: Unit | None, analysis: Any) -> object:
+    value = analysis
+    for name in path:
+        if (value := getattr(value, name)) is None:
+            return None
+    if unit and unit.power_of_scale:
+        return unit.stored(value * analysis.mm_per_px**unit.power_of_scale) if analysis.mm_per_px else None
+    return unit.stored(value) if unit else value
 
 
-def _size(field: str, unit: Unit) -> Column:
-    power, suffix = {PX: (0, "px"), PX2: (0, "px2"), MM: (1, "mm"), MM2: (2, "mm2")}[unit]
+@dataclass(slots=True, kw_only=True)
+class Row:
+    """docs/results.md says what each means. A row that was stored before a column existed has None in it.
 
-    def read(analysis: "Analysis") -> Cell:
-        pixels = getattr(analysis.measures, field) if analysis.measures else None
-        scale = analysis.mm_per_px if power else 1
-        return None if pixels is None or scale is None else pixels * scale**power
+    Users' programs may go by position, so a new column goes last.
+    """
 
-    return Column(f"{field}_{suffix}", unit, (LENGTHS | AREAS)[field], read)
+    status: Status | Literal["error"] = column("status", default="error")
+    reason: str | None = column("reason")
+    eye: Eye = column("eye", default="unknown")
+    vcdr: float | None = column("vcdr", RATIO)
+    vcdr_low: float | None = column("interval.low", RATIO)
+    vcdr_high: float | None = column("interval.high", RATIO)
+    vcdr_yolo: float | None = column("yolo.vcdr", RATIO)
+    vcdr_unet: float | None = column("unet.vcdr", RATIO)
+    disc_diameter_px: float | None = column("measures.disc_diameter", PX)
+    cup_diameter_px: float | None = column("measures.cup_diameter", PX)
+    area_cdr: float | None = column("measures.area_cdr", RATIO)
+    disc_x_px: float | None = column("measures.disc_x", PX)
+    disc_y_px: float | None = column("measures.disc_y", PX)
+    yolo_disc_confidence: float | None = column("yolo.disc_confidence", RATIO)
+    yolo_cup_confidence: float | None = column("yolo.cup_confidence", RATIO)
+    hcdr: float | None = column("measures.hcdr", RATIO)
+    disc_width_px: float | None = column("measures.disc_width", PX)
+    cup_width_px: float | None = column("measures.cup_width", PX)
+    rim_inferior_px: float | None = column("measures.rim_inferior", PX)
+    rim_superior_px: float | None = column("measures.rim_superior", PX)
+    rim_nasal_px: float | None = column("measures.rim_nasal", PX)
+    rim_temporal_px: float | None = column("measures.rim_temporal", PX)
+    disc_area_px2: float | None = column("measures.disc_area", PX2)
+    cup_area_px2: float | None = column("measures.cup_area", PX2)
+    isnt: bool | None = column("measures.isnt")
+    thinnest_rim_ratio: float | None = column("measures.thinnest_rim_ratio", RATIO)
+    thinnest_rim_hour: float | None = column("measures.thinnest_rim_hour", HOUR)
+    disc_diameter_mm: float | None = column("measures.disc_diameter", MM)
+    cup_diameter_mm: float | None = column("measures.cup_diameter", MM)
+    disc_width_mm: float | None = column("measures.disc_width", MM)
+    cup_width_mm: float | None = column("measures.cup_width", MM)
+    rim_inferior_mm: float | None = column("measures.rim_inferior", MM)
+    rim_superior_mm: float | None = column("measures.rim_superior", MM)
+    rim_nasal_mm: float | None = column("measures.rim_nasal", MM)
+    rim_temporal_mm: float | None = column("measures.rim_temporal", MM)
+    disc_area_mm2: float | None = column("measures.disc_area", MM2)
+    cup_area_mm2: float | None = column("measures.cup_area", MM2)
+    corrected: bool | None = column(lambda analysis: bool(analysis.correction) or None)
+    vcdr_model: float | None = column("combined.vcdr", RATIO)
+    flags: Codes = column(lambda analysis: tuple(flag.code for flag in analysis.flags), default=())
+    quality: float | None = column("quality", RATIO)
+    ddls: int | None = column("measures.ddls", STAGE)
+
+    def measured(self, analysis: object) -> Self:
+        """With every `column` read from this `Analysis`."""
+        return replace(self, **{each.name: each.metadata["read"](analysis) for each in fields(self) if each.metadata})
 
 
-def _yes_or_no(answer: bool | None) -> str | None:
-    return None if answer is None else "yes" if answer else "no"
-
-
-LENGTHS = {
-    "disc_diameter": "The disc's vertical diameter.",
-    "cup_diameter": "The cup's vertical diameter.",
-    "disc_width": "The disc's horizontal diameter.",
-    "cup_width": "The cup's horizontal diameter.",
-    "rim_inferior": "The rim's width straight down.",
-    "rim_superior": "The rim's width straight up.",
-    "rim_nasal": "The rim's width toward the nose. It needs the eye.",
-    "rim_temporal": "The rim's width toward the temple. It needs the eye.",
-}
-AREAS = {"disc_area": "The disc's area, the cup included.", "cup_area": "The cup's area."}
-
-# Users' programs may go by position, so a new column goes last.
-TABLE = (
-    Column("status", None, "`ok`, `review`, `declined` or `error`.", attrgetter("status")),
-    Column("reason", None, "Why, in sentences.", attrgetter("reason")),
-    Column("eye", None, "`left`, `right` or `unknown`.", attrgetter("eye")),
-    Column("vcdr", RATIO, "The headline reading, from the combined outlines or a correction.", attrgetter("vcdr")),
-    Column("vcdr_low", RATIO, "The 90% interval's lower end.", lambda a: a.interval.low if a.interval else None),
-    Column("vcdr_high", RATIO, "Its upper end.", lambda a: a.interval.high if a.interval else None),
-    Column("vcdr_yolo", RATIO, "YOLOv8's own reading.", attrgetter("yolo.vcdr")),
-    Column("vcdr_unet", RATIO, "The U-Net's own reading.", attrgetter("unet.vcdr")),
-    *(_size(field, PX) for field in list(LENGTHS)[:2]),
-    _measure("area_cdr", RATIO, "The cup's area over the disc's.", attrgetter("area_cdr")),
-    _measure("disc_x_px", PX, "The disc's centre, from the left edge.", attrgetter("disc_x")),
-    _measure("disc_y_px", PX, "The disc's centre, from the top edge.", attrgetter("disc_y")),
-    Column("yolo_disc_confidence", RATIO, "YOLOv8's score for its disc.", attrgetter("yolo.disc_confidence")),
-    Column("yolo_cup_confidence", RATIO, "YOLOv8's score for its cup.", attrgetter("yolo.cup_confidence")),
-    _measure("hcdr", RATIO, "The cup's horizontal diameter over the disc's.", attrgetter("hcdr")),
-    *(_size(field, PX) for field in list(LENGTHS)[2:]),
-    *(_size(field, PX2) for field in AREAS),
-    _measure(
-        "isnt",
-        None,
-        "`yes` if the four rim widths fall in that order. Empty where they are too close to call.",
-        lambda m: _yes_or_no(m.isnt),
-    ),
-    _measure(
-        "thinnest_rim_ratio",
-        RATIO,
-        "The rim's least width, over the disc's diameter along the same line.",
-        attrgetter("thinnest_rim_ratio"),
-    ),
-    _measure(
-        "thinnest_rim_hour",
-        HOUR,
-        "Where that is on a clock face: 12 is up and 3 is right, in either eye. Empty if no one place stands out.",
-        attrgetter("thinnest_rim_hour"),
-    ),
-    *(_size(field, MM) for field in LENGTHS),
-    *(_size(field, MM2) for field in AREAS),
-    Column("corrected", None, "`yes` if the outlines are the user's.", lambda a: "yes" if a.correction else None),
-    Column("vcdr_model", RATIO, "The models' combined reading, corrected or not.", attrgetter("combined.vcdr")),
-    Column("flags", None, "The reason as codes, joined by `;`.", lambda a: ";".join(f.code for f in a.flags) or None),
-    Column("quality", RATIO, "From 0 to 1. Of two captures of one eye, take the higher.", attrgetter("quality")),
-    _measure(
-        "ddls",
-        STAGE,
-        "The Disc Damage Likelihood Scale, 1 to 10. Without a scale, it assumes a disc of 1.5 to 2 mm.",
-        attrgetter("ddls"),
-    ),
-)
-COLUMNS = tuple(column.name for column in TABLE)
-TEXT_COLUMNS = tuple(column.name for column in TABLE if not column.unit)
+COLUMNS = tuple(each.name for each in fields(Row))
+TEXT_COLUMNS = tuple(each.name for each in fields(Row) if not each.metadata["unit"])

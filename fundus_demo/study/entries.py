@@ -1,49 +1,61 @@
-"""A study's list: what is shown of each photograph, and how the list is searched and sorted."""
+"""A study's photographs: all that is known of each, and which of them are wanted."""
 
-import hashlib
-import sqlite3
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Literal
 
 from fundus_demo.core.photograph import Eye
-from fundus_demo.core.text import searchable
+from fundus_demo.core.text import storable
+from fundus_demo.pipeline.columns import COLUMNS, Codes, Row, column
 
+Judgement = Literal["accepted", "rejected"]
 Order = Literal["doubtful", "name", "vcdr", "status", "eye", "decision", "person", "date", "added", "random"]
 
-DOUBTFUL_FIRST = ("review", "declined", "error", "ok")
-SORTED_BY = {"doubtful": "doubt", "name": "searched", "added": "id", "random": "shuffled(id)"}
-SORTED_BY |= {"vcdr": "-vcdr"} | {name: name for name in ("status", "eye", "decision", "person", "date")}
-CONDITIONS = {
-    "group": "list = :group",
-    "search": "(instr(searched, :search) OR instr(lower(reason), :search))",
-    "only": ":only IN (status, coalesce(decision, 'undecided'))",
-}
-SELECTED = (
-    "id, key, name, status, reason, eye, vcdr, vcdr_low, vcdr_high, quality,"
-    " decision, verdict, decided_at, person, date, list"
-)
+
+@dataclass(frozen=True)
+class Facts:
+    """What a sheet or a file's name says. `date` is ISO 8601, and `others` are the sheet's further columns, as text."""
+
+    person: str | None = None
+    eye: Eye = "unknown"
+    date: str | None = None
+    mm_per_px: float | None = None
+    others: dict[str, str] = field(default_factory=dict)
 
 
-class Entry(NamedTuple):
-    """One line of the list. `id` stands for the file, and `key` for its content; an unreadable file has no key."""
+@dataclass(slots=True, kw_only=True)
+class Entry(Row):
+    """One file, with every decision applied. `id` stands for the file, and `key` for its content, if it has any."""
 
-    id: int
-    key: str | None
-    name: str
-    status: str
-    reason: str | None
-    eye: Eye
-    vcdr: float | None
-    low: float | None
-    high: float | None
-    quality: float | None
-    decision: str | None
-    verdict: str | None
-    decided_at: str | None
-    person: str | None
-    date: str | None
-    group: str
+    decision: Judgement | Literal["corrected"] | None = None
+    decided_at: str | None = None
+    edited: Codes = ()
+    turn: int | None = column("turn")
+    mm_per_px: float | None = column("mm_per_px")
+    verdict: Judgement | None = None
+    cause: str | None = None  # of an error, without the file's name
+    vcdr_calibrated: float | None = None
+    id: int = 0
+    key: str | None = None
+    name: str = ""
+    group: str = ""
+    place: bytes = b""
+    facts: Facts = field(default_factory=Facts)
+
+    @property
+    def person(self) -> str | None:
+        return self.facts.person and storable(self.facts.person)
+
+    @property
+    def date(self) -> str | None:
+        return self.facts.date
+
+    @property
+    def usable(self) -> bool:
+        return self.vcdr is not None and self.decision != "rejected"
+
+
+RESULT_COLUMNS = (*COLUMNS, "decision", "decided_at", "edited", "turn", "mm_per_px")
+FACT_COLUMNS = tuple(each.name for each in fields(Facts) if each.name not in (*RESULT_COLUMNS, "others"))
 
 
 @dataclass(frozen=True)
@@ -68,26 +80,5 @@ class Query:
     seed: int = 0
     group: str | None = None
 
-    def select(self, connection: sqlite3.Connection, columns: str, offset: int = 0, limit: int | None = None) -> Any:
-        connection.create_function("shuffled", 1, self._shuffled, deterministic=True)
-        order = f"{SORTED_BY[self.order]} {'DESC' if self.reverse else 'ASC'} NULLS LAST, id"
-        return self._run(
-            connection, columns, f"ORDER BY {order} LIMIT {-1 if limit is None else limit:d} OFFSET {offset:d}"
-        )
 
-    def tally(self, connection: sqlite3.Connection) -> Counter[str]:
-        counts = Counter[str]()
-        for status, decision, count in self._run(connection, "status, decision, count(*)", "GROUP BY 1, 2"):
-            counts.update({"all": count, status: count, decision or "undecided": count})
-        return counts
-
-    def _run(self, connection: sqlite3.Connection, columns: str, ending: str) -> list[Any]:
-        given = {"group": self.group, "search": searchable(self.search.strip()) or None, "only": self.only}
-        where = " AND ".join(["1", *(CONDITIONS[name] for name, value in given.items() if value is not None)])
-        return connection.execute(f"SELECT {columns} FROM photographs WHERE {where} {ending}", given).fetchall()
-
-    def _shuffled(self, number: int) -> bytes:
-        return hashlib.blake2s(f"{self.seed} {number}".encode(), digest_size=8).digest()
-
-
-EVERYTHING = Query(order="added")
+NO_FACTS, EVERYTHING, DOUBTFUL_FIRST = Facts(), Query(order="added"), Query()

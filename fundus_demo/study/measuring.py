@@ -8,10 +8,10 @@ from fundus_demo.files.images import read_photograph
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.comparison import Visit
+from fundus_demo.study.entries import NO_FACTS, Entry, Facts
 from fundus_demo.study.store import pictures, sample
-from fundus_demo.study.store.decisions import Decision
-from fundus_demo.study.store.facts import NO_FACTS, Facts
-from fundus_demo.study.store.outcome import Outcome, cells_of, content_key, with_all_that_is_known
+from fundus_demo.study.store.outcome import Outcome
+from fundus_demo.study.store.places import content_key
 from fundus_demo.study.store.readings import Reading
 from fundus_demo.study.store.settings import Options
 
@@ -35,7 +35,7 @@ def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
         data = file.read()
         photograph = read_photograph(data, name=task.name)
         reading = analyzer.analyze(photograph, turn=task.turn)
-        analysis = with_all_that_is_known(reading, options, task.facts, Decision())
+        analysis = reading.told(*options.stated(task.facts))
         files = pictures.masks(file.name, analysis) if options.masks else {}
         pixels = photograph.turned(task.turn).pixels
         if options.overlays:
@@ -43,14 +43,10 @@ def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
         patch = Visit.of(pixels, analysis).patch if task.to_compare else None
         thumbnail = sample.thumbnail(pixels, analysis) if task.to_show else None
     except ImageError as error:
-        return Outcome.error(str(error))
+        cause = error.__cause__ or error
+        return Outcome.error(str(error), getattr(cause, "strerror", None) or str(cause))
     except MemoryError:
-        return Outcome.error(f"There was not enough memory to measure {task.name}; try fewer --workers.")
-    return Outcome(
-        cells_of(analysis),
-        content_key(data),
-        Reading.of(reading),
-        files,
-        patch.to_bytes() if patch else None,
-        thumbnail,
-    )
+        reason = f"There was not enough memory to measure {task.name}; try fewer --workers."
+        return Outcome.error(reason, "not enough memory")
+    entry = Entry(key=content_key(data)).measured(analysis)
+    return Outcome(entry, Reading.of(reading), files, patch.to_bytes() if patch else None, thumbnail)

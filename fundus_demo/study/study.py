@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, Self, TypedDict, Unpack, get_args
+from typing import Self, TypedDict, Unpack, get_args
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Pixels
@@ -24,25 +24,21 @@ from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.release.config import Release
 from fundus_demo.study import measuring
-from fundus_demo.study.entries import EVERYTHING, SELECTED, Entry, Query
-from fundus_demo.study.store import decisions, format_1, places
+from fundus_demo.study.entries import DOUBTFUL_FIRST, EVERYTHING, NO_FACTS, Entry, Facts, Judgement, Query
+from fundus_demo.study.store import decisions, format_1, listing, places
 from fundus_demo.study.store.database import DATABASE, Database
-from fundus_demo.study.store.decisions import Decision, Verdict
-from fundus_demo.study.store.facts import NO_FACTS, Facts
-from fundus_demo.study.store.outcome import content_key
+from fundus_demo.study.store.decisions import Decision
 from fundus_demo.study.store.outputs import Outputs
 from fundus_demo.study.store.readings import Reading
-from fundus_demo.study.store.rows import GONE, Rows
+from fundus_demo.study.store.rows import Gone, Rows
 from fundus_demo.study.store.settings import FORMAT_VERSION, Options, RecordedRelease, Settings
-
-DOUBTFUL_FIRST = Query()
 
 
 class Changes(TypedDict, total=False):
     outlines: Segmentation | None
     eye: Eye
     mm_per_px: float | None
-    verdict: Verdict | None
+    verdict: Judgement | None
 
 
 class Study:
@@ -67,9 +63,7 @@ class Study:
             raise FundusError(f"{folder} is not a results folder: it has no readable {SETTINGS}.")
         study = cls(folder, replace(settings, format_version=FORMAT_VERSION))
         if settings.format_version < FORMAT_VERSION:
-            study.database.create()
-            with study.writing() as rows:
-                format_1.take_in(folder, rows)
+            format_1.take_in(folder, study.database, settings.options)
             study.settings.write(folder)
         return study
 
@@ -110,8 +104,8 @@ class Study:
 
     @property
     def has_decisions(self) -> bool:
-        with self.database.reading() as connection:
-            return bool(connection.execute("SELECT 1 FROM decisions").fetchone())
+        with self.reading() as rows:
+            return bool(rows.decisions)
 
     @contextmanager
     def reading(self) -> Iterator[Rows]:
@@ -119,8 +113,8 @@ class Study:
             yield Rows(connection, self.settings.options)
 
     @contextmanager
-    def writing(self) -> Iterator[Rows]:
-        with self.database.writing() as connection:
+    def writing(self, revises: bool = True) -> Iterator[Rows]:
+        with self.database.writing(revises) as connection:
             yield Rows(connection, self.settings.options)
 
     def add(self, analyzer: Analyzer, file: InputFile, group: str = "", facts: Facts = NO_FACTS) -> Entry:
@@ -128,12 +122,11 @@ class Study:
         self._check_models(analyzer)
         options = replace(self.settings.options, masks=False, overlays=False)
         with self.reading() as rows:
-            turn = rows.turn_of(Decision.load(rows.connection, places.key_of(file)))
+            turn = rows.turn_of(places.key_of(file))
         outcome = measuring.measure(analyzer, options, measuring.Task(file, facts, turn))
         with self.writing() as rows:
             for name in numbered(storable(file.name)):
-                taken = rows.id_of(name, group)
-                if taken is None or rows.get(taken, "key")[0] in (outcome.key, None):
+                if not (taken := rows.named(name, group)) or taken.key in (outcome.entry.key, None):
                     break
             number = rows.put(name, places.stored(self.home, file.path), facts, outcome, group)
             rows.redraw(number)
@@ -142,61 +135,39 @@ class Study:
     def remove(self, ids: Iterable[int]) -> None:
         """Take files off the list, and forget all about each picture that no other file shows."""
         with self.writing() as rows:
-            rows.connection.execute("PRAGMA secure_delete = ON")
             for number in ids:
-                for (key,) in rows.connection.execute("SELECT key FROM photographs WHERE id = ?", [number]).fetchall():
-                    rows.connection.execute("DELETE FROM photographs WHERE id = ?", [number])
-                    for table in () if rows.showing(key) else ("readings", "decisions", "patches", "thumbnails"):
-                        rows.connection.execute(f"DELETE FROM {table} WHERE key = ?", [key])
+                rows.remove(number)
 
     def entries(self, query: Query = DOUBTFUL_FIRST, offset: int = 0, limit: int | None = None) -> list[Entry]:
-        return list(map(Entry._make, self.select(SELECTED, query, offset, limit)))
-
-    def ids(self, query: Query = DOUBTFUL_FIRST) -> list[int]:
-        return [number for (number,) in self.select("id", query)]
+        with self.database.reading() as connection:
+            selected = listing.select(connection, query, offset, limit)
+        return listing.entries_from(selected)  # once writers no longer wait
 
     def tally(self, query: Query = EVERYTHING) -> Counter[str]:
         """How many have each status and each decision, how many are "undecided", and "all"."""
         with self.database.reading() as connection:
-            return query.tally(connection)
-
-    def select(self, columns: str, query: Query = EVERYTHING, offset: int = 0, limit: int | None = None) -> list[Any]:
-        with self.database.reading() as connection:
-            return query.select(connection, columns, offset, limit)
+            return listing.tally(connection, query)
 
     def entry(self, number: int) -> Entry:
         with self.reading() as rows:
-            return Entry._make(rows.get(number, SELECTED))
+            return rows.entry(number)
 
     def analysis(self, number: int) -> Analysis:
         """With every decision applied. It reads no photograph and runs no model."""
         with self.reading() as rows:
-            return rows.analysis(number)
-
-    def path(self, number: int) -> Path | None:
-        """Where its file was last seen. Format 1 did not say."""
-        with self.reading() as rows:
-            return places.found(self.home, *rows.get(number, "path"))
-
-    def photograph(self, number: int) -> Photograph:
-        """As the file has it, before any turn. A file that has changed since it was measured is refused."""
-        entry, path = self.entry(number), self.path(number)
-        with suppress(OSError):
-            if path and content_key(data := read_bytes(path)) == entry.key:
-                return read_photograph(data, name=entry.name)
-        raise FundusError(f"{entry.name} has moved or changed since it was measured; say where it is with --photos.")
+            return rows.analysis(rows.entry(number))
 
     def pixels(self, number: int) -> Pixels:
         """The picture that the outlines are on."""
-        return self.photograph(number).turned(self.analysis(number).turn).pixels
+        return self.exhibit(number).pixels
 
     def exhibit(self, number: int) -> Exhibit:
-        analysis = self.analysis(number)
-        return Exhibit(self.entry(number).name, self.photograph(number).turned(analysis.turn).pixels, analysis)
+        entry, analysis = self.entry(number), self.analysis(number)
+        return Exhibit(entry.name, self._photograph(entry).turned(analysis.turn).pixels, analysis)
 
     def decision(self, key: str) -> Decision:
-        with self.database.reading() as connection:
-            return Decision.load(connection, key)
+        with self.reading() as rows:
+            return rows.decisions.on(key)
 
     def decide(
         self,
@@ -220,51 +191,52 @@ class Study:
         """
         _check(changes)
         with self.writing() as rows:
-            if not (numbers := rows.showing(key)):
-                raise FundusError(GONE)
+            if not (entries := rows.showing(key)):
+                raise Gone
             if check:
-                check(Decision.load(rows.connection, key))
+                check(rows.decisions.on(key))
             measured = {field: value for field, value in changes.items() if field != "verdict"}
             for field, value in measured.items():
                 context = {}
                 if isinstance(value, Segmentation):
-                    analysis = rows.analysis(numbers[0])
+                    analysis = rows.analysis(entries[0])
                     context["drawn_at"] = analysis.turn if drawn_at is None else drawn_at
                     if not decisions.fits(decisions.turned(value, analysis.turn - context["drawn_at"]), analysis):
                         raise FundusError("The outlines were drawn on a picture of another size.")
-                decisions.save(rows.connection, key, field, value, **context)
-            for number in numbers if measured else ():
-                rows.measure_again(number)
+                rows.decisions.save(key, field, value, **context)
+            for entry in entries if measured else ():
+                rows.measure_again(entry)
             if "verdict" in changes:
-                (seen,) = rows.get(numbers[0], "vcdr")
-                decisions.save(rows.connection, key, "verdict", changes["verdict"], vcdr_seen=seen)
-                for number in numbers:
-                    rows.judge_again(number)
+                entries = rows.showing(key)
+                rows.decisions.save(key, "verdict", changes["verdict"], vcdr_seen=entries[0].vcdr)
+                for entry in entries:
+                    rows.judge_again(entry)
 
     def turn(self, key: str, turn: Turn, analyzer: Analyzer) -> None:
         """Read the picture again, `turn` degrees clockwise from how its file has it. A correction turns with it."""
         self._check_models(analyzer)
         with self.reading() as rows:
-            if not (numbers := rows.showing(key)):
-                raise FundusError(GONE)
-        reading = Reading.of(analyzer.analyze(self._any_photograph(numbers), turn=turn))
+            if not (entries := rows.showing(key)):
+                raise Gone
+        reading = Reading.of(analyzer.analyze(self._photograph(*entries), turn=turn))
         with self.writing() as rows:
             rows.keep_reading(key, turn, reading)
-            decisions.save(rows.connection, key, "turn", None if turn == rows.options.turn else turn)
-            for number in rows.showing(key):
-                rows.measure_again(number)
+            rows.decisions.save(key, "turn", None if turn == rows.options.turn else turn)
+            for entry in rows.showing(key):
+                rows.measure_again(entry)
 
     def find_again(self, paths: list[Path]) -> int:
         """Look in these folders for photographs that have moved, and say how many were found."""
         return places.find_again(self.database, self.home, paths)
 
-    def _any_photograph(self, numbers: list[int]) -> Photograph:
-        try:
-            return self.photograph(numbers[0])
-        except FundusError:
-            if not numbers[1:]:
-                raise
-            return self._any_photograph(numbers[1:])
+    def _photograph(self, *entries: Entry) -> Photograph:
+        """As a file has it, before any turn. A file that has changed since it was measured is refused."""
+        for entry in entries:
+            with suppress(OSError):
+                path = places.found(self.home, entry.place)
+                if path and places.content_key(data := read_bytes(path)) == entry.key:
+                    return read_photograph(data, name=entry.name)
+        raise FundusError(f"{entry.name} has moved or changed since it was measured; say where it is with --photos.")
 
     def _check_models(self, analyzer: Analyzer) -> None:
         made, config = self.settings, analyzer.release.config
@@ -287,7 +259,7 @@ def numbered(name: str) -> Iterator[str]:
 def _check(changes: Changes) -> None:
     if unknown := set(changes) - set(Changes.__annotations__):
         raise TypeError(f"{', '.join(unknown)} cannot be decided")
-    if changes.get("eye", "unknown") not in get_args(Eye) or changes.get("verdict") not in (None, *get_args(Verdict)):
+    if changes.get("eye", "unknown") not in get_args(Eye) or changes.get("verdict") not in (None, *get_args(Judgement)):
         raise FundusError("An eye is left, right or unknown, and a verdict is accepted or rejected.")
     if (scale := changes.get("mm_per_px")) is not None and not is_positive(scale):
         raise FundusError("A scale is a positive number of millimetres per pixel, such as 0.006.")

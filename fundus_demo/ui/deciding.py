@@ -12,8 +12,9 @@ from fundus_demo.core.geometry import Outline
 from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.files.sheets.typed import scale_from
 from fundus_demo.measures.segmentation import Segmentation
-from fundus_demo.study.store.decisions import Decision, Verdict
-from fundus_demo.study.store.rows import GONE
+from fundus_demo.study.entries import Judgement
+from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.store.rows import Gone
 from fundus_demo.study.study import Changes
 from fundus_demo.ui import views
 from fundus_demo.ui.desks import AtDesk
@@ -38,7 +39,7 @@ class Change(BaseModel):
     outlines: Outlines | None = None
     eye: Eye = "unknown"
     scale: str = Field("", max_length=100)
-    verdict: Verdict | None = None
+    verdict: Judgement | None = None
     turn: Turn = 0
 
 
@@ -53,7 +54,7 @@ def decide(desk: AtDesk, id: int, sent: Sent) -> views.Json:
     """Sending one twice does no harm. The answer is the new view, and `was` is the `seen` from just before."""
     study, change, fields = desk.study, sent.change, sent.change.model_fields_set
     if study.entry(id).key != sent.key:
-        raise FundusError(GONE)
+        raise Gone
     was = views.seen(study.decision(sent.key))
     if "turn" in fields:
         study.turn(sent.key, change.turn, desk.analyzer)

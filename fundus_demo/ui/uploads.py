@@ -12,7 +12,7 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import MAX_MEGABYTES, is_zip
 from fundus_demo.files.inputs import InputFile, find_inputs
 from fundus_demo.study.entries import Entry
-from fundus_demo.study.store.outcome import content_key
+from fundus_demo.study.store.places import content_key
 from fundus_demo.ui.desks import AtDesk, Desk, Place
 from fundus_demo.ui.storage import FullError, Room
 

@@ -16,7 +16,7 @@ from fundus_demo.present import drawing
 from fundus_demo.release.config import checksum
 from fundus_demo.study.entries import Entry, Order, Query
 from fundus_demo.study.store.decisions import Decision
-from fundus_demo.study.store.rows import GONE
+from fundus_demo.study.store.rows import Gone
 from fundus_demo.study.study import Study
 from fundus_demo.ui import text
 from fundus_demo.ui.desks import AtDesk, Place
@@ -63,7 +63,7 @@ def rows(
 def photograph(desk: AtDesk, place: Place | None = None, id: int | None = None, pictures: bool = True) -> Json | None:
     """Without an id, the one that the place holds. None if there is no such photograph."""
     entry = next(iter(desk.entries(place)), None) if id is None else _entry(desk.study, id)
-    return entry and view(desk.study, entry.id, pictures)
+    return view(desk.study, entry.id, pictures) if entry else None
 
 
 @router.get("/closer")
@@ -126,9 +126,7 @@ def seen(decision: Decision) -> Json:
 def _entry(study: Study, number: int) -> Entry | None:
     try:
         return study.entry(number)
-    except FundusError as error:
-        if str(error) != GONE:
-            raise
+    except Gone:
         return None
 
 

@@ -74,7 +74,7 @@ def history(desk: AtDesk, id: int) -> str:
     if len(captures) < 2:
         return text.paragraphs(["The study has no two dated visits of this eye."])
     shown = [captures[0], *captures[1:][1 - MAX_VISITS :]]
-    shots = (_shot(desk, capture.id, capture.cells["date"]) for capture in shown)
+    shots = (_shot(desk, capture.id, capture.date) for capture in shown)
     note = [f"Of {len(captures)} visits, these are the first and the latest."] * (len(shown) < len(captures))
     return text.paragraphs(note) + visits_view.html(Series.of(shots, desk.study.release.config.noise))
 

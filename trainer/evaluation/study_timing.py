@@ -16,12 +16,11 @@ from fundus_demo.files.inputs import InputFile
 from fundus_demo.pipeline.comparison import Verdict
 from fundus_demo.study import exports
 from fundus_demo.study.cohort import comparisons
-from fundus_demo.study.entries import Query
+from fundus_demo.study.entries import Facts, Query
 from fundus_demo.study.exports.folder import write_results
 from fundus_demo.study.measuring import Task, measure
 from fundus_demo.study.store import places
-from fundus_demo.study.store.facts import Facts
-from fundus_demo.study.store.outcome import content_key
+from fundus_demo.study.store.places import content_key
 from fundus_demo.study.store.sample import sampled
 from fundus_demo.study.store.settings import Options
 from fundus_demo.study.study import Study
@@ -48,9 +47,9 @@ def large_study(folder: Path, count: int) -> Study:
             scattered = dict(
                 zip(("vcdr", "vcdr_model", "quality"), random.beta(9, 9, 3).round(4).tolist(), strict=True)
             )
-            cells = outcome.cells | scattered | {"eye": ("left", "right")[number % 2]}
+            entry = replace(outcome.entry, key=key, eye="right" if number % 2 else "left", **scattered)
             facts = Facts(f"P{number // 8}", date=("2021-03-01", "2026-03-01")[number // 2 % 2], others={"age": "61"})
-            own = replace(outcome, cells=cells, key=key, thumbnail=outcome.thumbnail if path.name in shown else None)
+            own = replace(outcome, entry=entry, thumbnail=outcome.thumbnail if path.name in shown else None)
             rows.put(path.name, places.stored(study.home, path), facts, own)
     with patch.object(comparisons, "_compare", lambda *_: Verdict(True, 0.01, 0.1, False)):
         exports.eyes_csv(study)

@@ -12,8 +12,8 @@ from fundus_demo.files.sheets import typed
 from fundus_demo.files.sheets.dates import DateOrder, Dates
 from fundus_demo.files.sheets.names import Directory, Pattern
 from fundus_demo.files.sheets.reading import FILE_HEADINGS, Line, Sheet, is_sheet
-from fundus_demo.study.columns import RESERVED
-from fundus_demo.study.store.facts import Facts
+from fundus_demo.study.entries import Facts
+from fundus_demo.study.exports.tables import RESERVED
 from fundus_demo.study.store.outputs import contained
 
 HEADINGS = {

@@ -8,15 +8,9 @@ from typing import NamedTuple
 from fundus_demo.core.text import storable
 from fundus_demo.files.archives import stamp_of
 from fundus_demo.files.inputs import InputFile
+from fundus_demo.study.entries import EVERYTHING, Entry
 from fundus_demo.study.store import places
 from fundus_demo.study.study import Study, numbered
-
-
-class Held(NamedTuple):
-    id: int
-    name: str
-    key: str | None
-    path: bytes
 
 
 class Step(NamedTuple):
@@ -24,9 +18,9 @@ class Step(NamedTuple):
 
     file: InputFile
     name: str
-    path: bytes
+    place: bytes
     key: str | None
-    held: Held | None
+    held: Entry | None
 
 
 @dataclass
@@ -43,7 +37,7 @@ class Plan:
 
 def make_plan(study: Study, files: list[InputFile], by_content: bool = False) -> Plan:
     """The files of an empty study are not read beforehand, unless `by_content` asks for their keys."""
-    rows = list(map(Held._make, study.select("id, name, key, path")))
+    rows = study.entries(EVERYTHING)
     keys = places.keys_of(files) if rows or by_content else [None] * len(files)
     steps = [
         Step(file, storable(file.name), places.stored(study.home, file.path), key, None)
@@ -54,11 +48,11 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
 
     # The same file, then one whose folder has moved, then one that was moved or renamed by itself.
     for identity, must_be_gone in (
-        (attrgetter("key", "path"), False),
+        (attrgetter("key", "place"), False),
         (attrgetter("key", "name"), False),
         (attrgetter("key"), True),
     ):
-        candidates = defaultdict[object, deque[Held]](deque)
+        candidates = defaultdict[object, deque[Entry]](deque)
         for row in rows:
             if row.key and row.id in free and not (must_be_gone and _is_there(study, row)):
                 candidates[identity(row)].append(row)
@@ -67,7 +61,7 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
                 free.remove(same[0].id)
                 steps[number] = step._replace(held=same.popleft())
 
-    by_path, taken = {row.path: row for row in rows}, {*names, *(step.name for step in steps)}
+    by_place, taken = {row.place: row for row in rows}, {*names, *(step.name for step in steps)}
     with study.reading() as stored:
         unread = stored.turned_but_unread()
     for step in steps:
@@ -78,7 +72,7 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
             renamed = step.held.name.rpartition("/")[2] != step.name.rpartition("/")[2] and step.name not in names
             plan.finished.append(step._replace(name=step.name if renamed else step.held.name))
             continue
-        here, namesake = by_path.get(step.path), names.get(step.name)
+        here, namesake = by_place.get(step.place), names.get(step.name)
         held = next((row for row in (here, namesake) if row and row.id in free), None)
         if held and held.key and not step.key:
             if held is here:
@@ -96,6 +90,6 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
     return plan
 
 
-def _is_there(study: Study, row: Held) -> bool:
-    path = places.found(study.home, row.path)
+def _is_there(study: Study, row: Entry) -> bool:
+    path = places.found(study.home, row.place)
     return bool(path and stamp_of(path))

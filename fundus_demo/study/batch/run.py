@@ -22,11 +22,10 @@ from fundus_demo.release.config import Release
 from fundus_demo.study.batch import workers
 from fundus_demo.study.batch.job import Job
 from fundus_demo.study.batch.plan import Plan, Step, make_plan
+from fundus_demo.study.entries import EVERYTHING, NO_FACTS, Facts
 from fundus_demo.study.exports import folder
 from fundus_demo.study.measuring import Task
-from fundus_demo.study.store import outputs, pictures, sample
-from fundus_demo.study.store.decisions import Decision
-from fundus_demo.study.store.facts import NO_FACTS, Facts
+from fundus_demo.study.store import pictures, sample
 from fundus_demo.study.store.outcome import Outcome
 from fundus_demo.study.study import Study
 
@@ -88,23 +87,20 @@ class Batch:
             first, count = plan.unreachable[0].name, len(plan.unreachable)
             notes.append(f"{count} of the finished files, such as {first}, cannot be read now; the results are kept.")
         names = {step.name for step in (*plan.finished, *plan.unreachable, *plan.to_do)}
-        statuses = Counter(status for name, status in study.select("name, status") if name in names)
+        statuses = Counter[str](entry.status for entry in study.entries(EVERYTHING) if entry.name in names)
         return Done(statuses, list(dict.fromkeys(notes)))
 
     def _restate(self, study: Study, plan: Plan) -> None:
         """Bring the finished rows' names, places and facts up to date, and see to pictures that are missing."""
-        options, stored = study.settings.options, dict(study.select("id, facts"))
-        measured = {number for number, vcdr in study.select("id, vcdr") if vcdr is not None}
+        options = study.settings.options
         with study.writing() as rows:
-            for step in plan.finished:
-                held = step.held
+            for file, name, place, _, held in plan.finished:
                 assert held
-                facts = self.facts.get(step.file.path) or Facts.from_json(stored[held.id])
-                if (step.name, facts.to_json()) != (held.name, stored[held.id]):
-                    rows.restate(held.id, step.name, facts)
-                if step.path != held.path:
-                    rows.update(held.id, path=step.path)
-                wanted = pictures.paths(step.name, options.masks and held.id in measured, options.overlays)
+                facts = self.facts.get(file.path, held.facts)
+                # Columns that have changed places in the sheet do so in the exports too.
+                if (name, place, repr(facts)) != (held.name, held.place, repr(held.facts)):
+                    rows.restate(held.id, name, place, facts)
+                wanted = pictures.paths(name, options.masks and held.vcdr is not None, options.overlays)
                 if not all(map(study.outputs.exists, wanted)):
                     rows.redraw(held.id)
         for step in plan.finished:
@@ -114,9 +110,7 @@ class Batch:
     def _measure(self, study: Study, steps: list[Step]) -> list[str]:
         """Gives the pictures that were not written, because someone else's are in their place."""
         with study.reading() as rows:
-            turns = [
-                rows.turn_of(Decision.load(rows.connection, step.key) if step.key else Decision()) for step in steps
-            ]
+            turns = [rows.turn_of(step.key) for step in steps]
         facts = [self.facts.get(step.file.path, NO_FACTS) for step in steps]
         repeats = Counter[tuple[str | None, Eye]](
             (known.person, known.eye) for known in self.facts.values() if known.person
@@ -168,9 +162,8 @@ class Recorder:
         except OSError as error:
             if error.errno not in (errno.ENAMETOOLONG, errno.EINVAL):
                 raise
-            outcome = Outcome.error(
-                f"The name {step.file.path.name} is too long or odd for this disk to hold its masks or overlay."
-            )
+            cause = "too long or odd for this disk to hold its masks or overlay"
+            outcome = Outcome.error(f"The name {step.file.path.name} is {cause}.", f"a name that is {cause}")
         self._pending.append((step, facts, outcome))
         if time.monotonic() >= self._next_commit:
             self.close()
@@ -183,8 +176,7 @@ class Recorder:
         pending, self._pending = self._pending, []
         with self.study.writing() as rows:
             for step, facts, outcome in pending:
-                rows.put(step.name, step.path, facts, outcome)
-                outputs.claim(rows.connection, outcome.files)
+                rows.put(step.name, step.place, facts, outcome)
 
 
 def _is_repeat(facts: Facts, counts: Counter[tuple[str | None, Eye]]) -> bool:

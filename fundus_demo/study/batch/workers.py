@@ -110,9 +110,8 @@ def _has_one_thread() -> bool:
 
 
 def _died(task: Task) -> Outcome:
-    return Outcome.error(
-        f"The worker died while reading {task.name}, perhaps for lack of memory; the same command tries it again."
-    )
+    reason = f"The worker died while reading {task.name}, perhaps for lack of memory; the same command tries it again."
+    return Outcome.error(reason, "the worker died")
 
 
 def _serve(job: Job, pipe: Connection, inherited: list[Connection]) -> None:

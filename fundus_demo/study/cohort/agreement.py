@@ -14,8 +14,8 @@ from fundus_demo.files.sheets import typed
 from fundus_demo.files.sheets.names import Directory
 from fundus_demo.files.sheets.reading import Sheet, letters
 from fundus_demo.pipeline.columns import RATIO
-from fundus_demo.study.cohort.calibration import Calibration
-from fundus_demo.study.cohort.records import Capture, Records
+from fundus_demo.study.cohort.calibration import GradersLine
+from fundus_demo.study.entries import Entry
 
 Z_95 = 1.96
 MIN_PAIRS = 3
@@ -47,16 +47,16 @@ class Agreement:
     """The photographs that both the study and the graders read, and a count of the graded ones that are left out.
 
     Example:
-        >>> Agreement.of(Records.of(study), Path("graders.csv")).figures.bias
+        >>> Agreement.of(study.entries(), Path("graders.csv")).figures.bias
     """
 
-    captures: list[Capture]
+    captures: list[Entry]
     theirs: Floats
     left_out: Counter[str]
     graders: list[str]
 
     @classmethod
-    def of(cls, records: Records, path: Path) -> Self:
+    def of(cls, entries: list[Entry], path: Path) -> Self:
         """Several grades of one photograph, in columns or in rows, are averaged."""
         sheet = Sheet.read(path)
         numbered = [
@@ -68,7 +68,7 @@ class Agreement:
             raise FundusError(
                 f"{path} has no column headed `vcdr`, or `vcdr_1`, `vcdr_2` and so on for several graders."
             )
-        by_name = {capture.cells["file"]: capture for capture in records.captures}
+        by_name = {entry.name: entry for entry in entries}
         directory, grades, left_out = Directory(by_name), defaultdict[str, list[float]](list), Counter[str]()
         written: dict[str, str] = {}
         for name, *given in zip(
@@ -82,41 +82,41 @@ class Agreement:
             else:
                 left_out["not_in_the_study" if values else "not_graded"] += 1
         captures = [by_name[name] for name in grades if by_name[name].usable]
-        for cells in (by_name[name].cells for name in grades if not by_name[name].usable):
-            left_out["rejected" if cells.get("decision") == "rejected" else cells["status"]] += 1
+        for entry in (by_name[name] for name in grades if not by_name[name].usable):
+            left_out["rejected" if entry.decision == "rejected" else entry.status] += 1
         if len(captures) < MIN_PAIRS:
             raise FundusError(
                 f"Only {len(captures)} of the files in {path} have both a grade and a reading; it takes {MIN_PAIRS}."
                 f" The study's files have names such as {next(iter(by_name), 'none')}."
             )
-        theirs = np.array([np.mean(grades[capture.cells["file"]]) for capture in captures])
+        theirs = np.array([np.mean(grades[capture.name]) for capture in captures])
         return cls(captures, theirs, left_out, [sheet.headings[place] for place in columns])
 
     @property
     def ours(self) -> Floats:
-        return np.array([capture.cells["vcdr"] for capture in self.captures])
+        return np.array([capture.vcdr for capture in self.captures])
 
     @property
     def figures(self) -> Figures:
         return Figures.of(self.ours, self.theirs)
 
-    def calibration(self) -> Calibration | None:
+    def calibration(self) -> GradersLine | None:
         """Of the readings that are the models' own."""
-        own = np.array([not capture.cells["corrected"] for capture in self.captures])
+        own = np.array([not capture.corrected for capture in self.captures])
         captures = [capture for capture, is_own in zip(self.captures, own, strict=True) if is_own]
         keys = [str(capture.key) for capture in captures]
-        people = [capture.cells["person"] or key for capture, key in zip(captures, keys, strict=True)]
-        return Calibration.fitted(keys, people, self.ours[own], self.theirs[own])
+        people = [capture.person or key for capture, key in zip(captures, keys, strict=True)]
+        return GradersLine.fitted(keys, people, self.ours[own], self.theirs[own])
 
     def report(self) -> dict[str, Any]:
         """What agreement.json holds."""
-        corrected = sum(bool(capture.cells["corrected"]) for capture in self.captures)
+        corrected = sum(bool(capture.corrected) for capture in self.captures)
         report = self.figures._asdict() | {"graders": self.graders, "corrected": corrected, "left_out": self.left_out}
-        models = np.array([capture.cells["vcdr_model"] for capture in self.captures], float)
+        models = np.array([capture.vcdr_model for capture in self.captures], float)
         if corrected and (read := ~np.isnan(models)).sum() >= MIN_PAIRS:
             report["models_alone"] = Figures.of(models[read], self.theirs[read])._asdict()
         if calibration := self.calibration():
-            held_out = np.array([calibration.applied(str(capture.key), capture.cells) for capture in self.captures])
+            held_out = np.array([calibration.applied(capture) for capture in self.captures])
             line = dict(zip(("intercept", "slope"), map(RATIO.stored, calibration.line), strict=True))
             report["calibration"] = line | {"cross_validated": Figures.of(held_out, self.theirs)._asdict()}
         return report

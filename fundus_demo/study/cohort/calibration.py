@@ -10,7 +10,7 @@ import numpy as np
 from fundus_demo.core.geometry import Floats
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.release.config import checksum
-from fundus_demo.study.columns import Record
+from fundus_demo.study.entries import Entry, Query
 from fundus_demo.study.study import Study
 
 FOLDS = 10
@@ -18,7 +18,7 @@ MIN_PEOPLE = 20
 
 
 @dataclass(frozen=True)
-class Calibration:
+class GradersLine:
     """Each line is an intercept and a slope. A graded picture goes by the line that was fitted without its person."""
 
     line: tuple[float, float]
@@ -36,24 +36,26 @@ class Calibration:
         lines = [_line(ours[folds != fold], theirs[folds != fold]) for fold in range(FOLDS)]
         return cls(_line(ours, theirs), lines, dict(zip(keys, folds.tolist(), strict=True)))
 
-    @classmethod
-    def stored_in(cls, study: Study) -> Self | None:
-        stored = study.database.about("calibration")
-        return cls(**json.loads(stored)) if stored else None
-
-    def store(self, study: Study) -> None:
-        study.database.note("calibration", json.dumps(asdict(self)))
-
-    @staticmethod
-    def remove(study: Study) -> None:
-        study.database.note("calibration", "")
-
-    def applied(self, key: str, cells: Record) -> float | None:
+    def applied(self, entry: Entry) -> float | None:
         """A person's own outlines need none."""
-        if cells.get("vcdr") is None or cells["corrected"]:
-            return cells.get("vcdr")
-        intercept, slope = self.fold_lines[self.fold_of[key]] if key in self.fold_of else self.line
-        return RATIO.stored(min(max(intercept + slope * cells["vcdr"], 0), 1))
+        if entry.vcdr is None or entry.corrected:
+            return entry.vcdr
+        intercept, slope = self.fold_lines[self.fold_of[entry.key]] if entry.key in self.fold_of else self.line
+        return RATIO.stored(min(max(intercept + slope * entry.vcdr, 0), 1))
+
+
+def use_line(study: Study, line: GradersLine | None) -> None:
+    study.database.note("calibration", json.dumps(asdict(line)) if line else "")
+
+
+def calibrated_entries(study: Study, group: str | None = None) -> list[Entry]:
+    """In the order that they were added. They have `vcdr_calibrated` if the study uses a line."""
+    entries = study.entries(Query(order="added", group=group))
+    if stored := study.database.about("calibration"):
+        line = GradersLine(**json.loads(stored))
+        for entry in entries:
+            entry.vcdr_calibrated = line.applied(entry)
+    return entries
 
 
 def _line(ours: Floats, theirs: Floats) -> tuple[float, float]:

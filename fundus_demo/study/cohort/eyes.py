@@ -2,13 +2,11 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from fundus_demo.files.sheets.writing import csv_bytes
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.study.cohort.comparisons import verdicts
-from fundus_demo.study.cohort.records import Capture, Records
-from fundus_demo.study.columns import EYE_COLUMNS, Record
+from fundus_demo.study.entries import Entry, Query
 from fundus_demo.study.study import Study
 from fundus_demo.trust.flags import MEANINGS
 
@@ -30,114 +28,94 @@ class Sitting(NamedTuple):
     date: str
 
 
-@dataclass(frozen=True)
-class Eyes:
-    """`unplaced` counts the photographs that are in no row, because their person or their eye is not known."""
+@dataclass(slots=True)
+class EyeVisit:
+    """A row of eyes.csv. The fields after the first two are its own columns."""
 
-    captures: dict[Sitting, list[Capture]]
-    rows: list[Record]
-    unplaced: int
-
-    @classmethod
-    def of(cls, study: Study, records: Records) -> Self:
-        captures = _by_sitting(records)
-        best = {sitting: max(taken, key=_merit) for sitting, taken in captures.items()}
-        used = {sitting: capture for sitting, capture in best.items() if capture.usable}
-        rows = {sitting: _row(capture, len(captures[sitting]), records) for sitting, capture in best.items()}
-
-        _add_asymmetry(rows, used)
-        _add_change(study, rows, used)
-        _check_captures(study, rows, used, captures)
-        return cls(captures, list(rows.values()), len(records.captures) - sum(map(len, captures.values())))
-
-    def csv(self, records: Records) -> bytes:
-        return csv_bytes([*EYE_COLUMNS, *records.further_columns], self.rows)
+    best: Entry
+    captures: list[Entry]
+    asymmetry: float | None = None
+    change: float | None = None
+    changed: bool | None = None
+    smallest_change: float | None = None
+    shift: float | None = None
+    smallest_shift: float | None = None
+    checks: tuple[str, ...] = ()
 
 
-def visits_of(study: Study, number: int) -> list[Capture]:
+Eyes = dict[Sitting, EyeVisit]
+
+
+def eyes_of(study: Study, entries: list[Entry]) -> Eyes:
+    """In order of person, eye and date. A photograph whose person or eye is not known is in none."""
+    eyes = _by_sitting(entries)
+    used = {sitting: visit for sitting, visit in eyes.items() if visit.best.usable}
+    _add_asymmetry(used)
+    _add_change(study, used)
+    _check_captures(study, used)
+    return eyes
+
+
+def count_unplaced(entries: list[Entry], eyes: Eyes) -> int:
+    return len(entries) - sum(len(visit.captures) for visit in eyes.values())
+
+
+def visits_of(study: Study, number: int) -> list[Entry]:
     """The capture that eyes.csv uses for each dated visit of this photograph's eye, earliest first."""
     entry = study.entry(number)
-    if not entry.person:
-        return []
-    sittings = _by_sitting(Records.of(study, entry.group, search=entry.person)).items()
-    own = (taken for sitting, taken in sittings if sitting[:2] == (entry.person, entry.eye) and sitting.date)
-    return [best for taken in own if (best := max(taken, key=_merit)).usable]
+    eyes = _by_sitting(study.entries(Query(entry.person, "added", group=entry.group))) if entry.person else {}
+    own = (visit.best for sitting, visit in eyes.items() if sitting[:2] == (entry.person, entry.eye) and sitting.date)
+    return [best for best in own if best.usable]
 
 
-def _by_sitting(records: Records) -> dict[Sitting, list[Capture]]:
-    """In order of person, eye and date."""
+def _by_sitting(entries: list[Entry]) -> Eyes:
     captures = defaultdict(list)
-    for capture in records.captures:
-        cells = capture.cells
-        if cells["person"] and cells["eye"] in OTHER_EYE:
-            captures[Sitting(cells["person"], cells["eye"], cells["date"] or "")].append(capture)
-    return dict(sorted(captures.items()))
+    for entry in entries:
+        if (person := entry.person) and entry.eye in OTHER_EYE:
+            captures[Sitting(person, entry.eye, entry.date or "")].append(entry)
+    return {sitting: EyeVisit(max(taken, key=_merit), taken) for sitting, taken in sorted(captures.items())}
 
 
-def _add_asymmetry(rows: dict[Sitting, Record], used: dict[Sitting, Capture]) -> None:
-    uses = Counter(capture.key for capture in used.values())
-    for sitting, capture in used.items():
-        if uses[capture.key] > 1:
-            _check(rows[sitting], "same_picture")
-        other = used.get(Sitting(sitting.person, OTHER_EYE[sitting.eye], sitting.date))
-        if other and other.key != capture.key:
-            rows[sitting]["asymmetry"] = RATIO.stored(capture.cells["vcdr"] - other.cells["vcdr"])
+def _merit(entry: Entry) -> tuple[bool, bool, bool, float, bool]:
+    """A reading that a person has stood behind comes first, and then the one with the least expected error."""
+    in_place = MISPLACED.isdisjoint(entry.flags)
+    return entry.usable, bool(entry.decision), in_place, entry.quality or 0, entry.status == "ok"
 
 
-def _add_change(study: Study, rows: dict[Sitting, Record], used: dict[Sitting, Capture]) -> None:
-    """Since the eye's first visit that has a reading. `used` is in order of date."""
-    first: dict[tuple[str, str], Capture] = {}
+def _add_asymmetry(used: Eyes) -> None:
+    uses = Counter(visit.best.key for visit in used.values())
+    for (person, eye, date), visit in used.items():
+        if uses[visit.best.key] > 1:
+            visit.checks += ("same_picture",)
+        if (other := used.get(Sitting(person, OTHER_EYE[eye], date))) and other.best.key != visit.best.key:
+            assert visit.best.vcdr is not None and other.best.vcdr is not None
+            visit.asymmetry = RATIO.stored(visit.best.vcdr - other.best.vcdr)
+
+
+def _add_change(study: Study, used: Eyes) -> None:
+    """Since the eye's first visit that has a reading."""
+    first: dict[tuple[str, str], Entry] = {}
     pairs = {}
-    for sitting, capture in used.items():
-        if sitting.date and (earliest := first.setdefault(sitting[:2], capture)).key != capture.key:
-            pairs[sitting] = earliest, capture
+    for sitting, visit in used.items():
+        if sitting.date and (earliest := first.setdefault(sitting[:2], visit.best)).key != visit.best.key:
+            pairs[sitting] = earliest, visit.best
     for sitting, verdict in zip(pairs, verdicts(study, list(pairs.values())), strict=True):
+        visit = used[sitting]
         if not (verdict and verdict.same_eye):
-            _check(rows[sitting], "mix_up" if verdict else "not_compared")
+            visit.checks += ("mix_up" if verdict else "not_compared",)
             continue
         for name in ("change", "smallest_change", "shift", "smallest_shift"):
-            rows[sitting][name] = None if (value := getattr(verdict, name)) is None else RATIO.stored(value)
-        rows[sitting]["changed"] = {True: "yes", False: "no", None: None}[verdict.changed]
+            setattr(visit, name, None if (value := getattr(verdict, name)) is None else RATIO.stored(value))
+        visit.changed = verdict.changed
 
 
-def _check_captures(
-    study: Study, rows: dict[Sitting, Record], used: dict[Sitting, Capture], captures: dict[Sitting, list[Capture]]
-) -> None:
+def _check_captures(study: Study, used: Eyes) -> None:
     pairs = [
-        (sitting, (best, other))
-        for sitting, best in used.items()
-        for other in captures[sitting]
-        if other.usable and other.key != best.key
+        (sitting, (visit.best, other))
+        for sitting, visit in used.items()
+        for other in visit.captures
+        if other.usable and other.key != visit.best.key
     ]
     found = zip(pairs, verdicts(study, [pair for _, pair in pairs]), strict=True)
     for sitting in {sitting for (sitting, _), verdict in found if verdict and not verdict.same_eye}:
-        _check(rows[sitting], "captures_differ")
-
-
-def _merit(capture: Capture) -> tuple[bool, bool, bool, float, bool]:
-    """A reading that a person has stood behind comes first, and then the one with the least expected error."""
-    cells = capture.cells
-    in_place = MISPLACED.isdisjoint((cells.get("flags") or "").split(";"))
-    return capture.usable, bool(cells.get("decision")), in_place, cells.get("quality") or 0, cells["status"] == "ok"
-
-
-def _row(best: Capture, captures: int, records: Records) -> Record:
-    """Without a usable capture, the row says why and has no measures."""
-    described = (
-        "person",
-        "eye",
-        "date",
-        "file",
-        "status",
-        "reason",
-        "flags",
-        "decision",
-        "decided_at",
-        *records.others,
-    )
-    cells = best.cells if best.usable else {name: best.cells.get(name) for name in described}
-    return cells | {"captures": captures}
-
-
-def _check(row: Record, code: str) -> None:
-    row["checks"] = ";".join(filter(None, [row.get("checks"), code]))
+        used[sitting].checks += ("captures_differ",)

@@ -21,13 +21,12 @@ SAME_PICTURE = 1.0
 
 def take_decisions(study: Study, other: Study) -> None:
     """Of each matter the later decision holds, whichever study it was made in. Pictures yet to come get theirs too."""
-    with other.database.reading() as connection:
-        theirs = connection.execute("SELECT key, field, at, value FROM decisions").fetchall()
+    with other.reading() as rows:
+        theirs = rows.decisions.history()
     with study.writing() as rows:
-        insert = "INSERT OR IGNORE INTO decisions VALUES (?, ?, ?, ?)"
-        for key in {decision[0] for decision in theirs if rows.connection.execute(insert, decision).rowcount}:
-            for number in rows.showing(key):
-                rows.measure_again(number)
+        for key in rows.decisions.take(theirs):
+            for entry in rows.showing(key):
+                rows.measure_again(entry)
 
 
 def lapsed(study: Study) -> int:

@@ -22,23 +22,21 @@ def write_corrections(study: Study, path: Path) -> None:
     if not corrected:
         raise FundusError("No outlines have been corrected yet.")
     try:
-        _write(study, corrected, path)
+        _write(study, list(corrected.values()), path)
     except BaseException:
         path.unlink(missing_ok=True)  # half a zip would pass for the whole
         raise
 
 
-def _write(study: Study, corrected: dict[str | None, Entry], path: Path) -> None:
+def _write(study: Study, corrected: list[Entry], path: Path) -> None:
     rows = {}
     with zipfile.ZipFile(path, "w") as archive:
-        for key, entry in corrected.items():
-            assert key
+        for entry in corrected:
             exhibit = study.exhibit(entry.id)
             picture, analysis = encode_image(exhibit.pixels, ".png"), exhibit.analysis
             if (name := checksum(picture)[:16]) not in rows:
                 image, mask = f"images/{name}.png", f"masks/{name}.png"
-                cells = image, mask, name, analysis.eye, entry.name, study.decision(key).edited(analysis)
-                rows[name] = dict(zip(COLUMNS, cells, strict=True))
+                rows[name] = image, mask, name, entry.eye, entry.name, entry.edited
                 archive.writestr(f"{FOLDER}/{image}", picture)
                 archive.writestr(f"{FOLDER}/{mask}", encode_image(analysis.measured.mask(), ".png"))
         archive.writestr(f"{FOLDER}/metadata.csv", csv_bytes(COLUMNS, rows.values()))

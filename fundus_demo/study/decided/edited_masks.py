@@ -13,9 +13,8 @@ from fundus_demo.files.labels.label import Label
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.study.entries import EVERYTHING, Entry
-from fundus_demo.study.store import decisions, pictures
+from fundus_demo.study.store import pictures
 from fundus_demo.study.store.readings import MODELS
-from fundus_demo.study.store.settings import FORMAT_1_WRITER
 from fundus_demo.study.study import Study
 
 # Another processor, or outlines that were stored, may tip a pixel on the edge. Nobody edits so few on purpose.
@@ -62,7 +61,7 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
 
     def read(pair: tuple[Entry, Label]) -> Segmentation | FundusError | None:
         try:
-            return correction_from(pair[1], study.analysis(pair[0].id), study.settings.version == FORMAT_1_WRITER)
+            return correction_from(pair[1], study.analysis(pair[0].id), study.settings.traced)
         except FundusError as error:
             return error
 
@@ -83,10 +82,9 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
 
 def _is_known(study: Study, entry: Entry, outlines: Segmentation) -> bool:
     """A mask that was taken before must not undo a later correction, and nor is the correction's own mask news."""
-    assert entry.key
     with study.reading() as rows:
-        present = rows.analysis(entry.id).correction
-        if decisions.ever_drawn(rows.connection, entry.key, outlines):
+        present = rows.analysis(entry).correction
+        if rows.decisions.ever_drawn(entry.key, outlines):
             return True
     return bool(present and np.count_nonzero(present.mask() != outlines.mask()) <= STRAY_PIXELS)
 

@@ -1,22 +1,21 @@
 """Everything that is made from a study: its tables, summary, masks and overlays, in its folder or as downloads."""
 
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, SETTINGS
-from fundus_demo.files.sheets.writing import csv_bytes
-from fundus_demo.study.cohort.eyes import Eyes
-from fundus_demo.study.cohort.records import Records
+from fundus_demo.study.cohort.calibration import calibrated_entries
+from fundus_demo.study.cohort.eyes import count_unplaced, eyes_of
+from fundus_demo.study.entries import Entry
 from fundus_demo.study.exports.follower import Follower
 from fundus_demo.study.exports.summary import summary_page
+from fundus_demo.study.exports.tables import eyes_table, results_table
 from fundus_demo.study.store import outputs, pictures
-from fundus_demo.study.store.settings import FORMAT_1_WRITER
 from fundus_demo.study.study import Study
 
 EYES, SUMMARY, LOCK = "eyes.csv", "summary.html", ".export.lock"
@@ -24,33 +23,29 @@ PICTURES_IN_A_COMMIT = 200
 
 
 def results_csv(study: Study, group: str | None = None) -> bytes:
-    return _results(Records.of(study, group))
+    return results_table(calibrated_entries(study, group))
 
 
 def eyes_csv(study: Study, group: str | None = None) -> bytes | None:
     """None where no photograph's person and eye are known."""
-    records = Records.of(study, group)
-    eyes = Eyes.of(study, records)
-    return eyes.csv(records) if eyes.rows else None
+    eyes = eyes_of(study, entries := calibrated_entries(study, group))
+    return eyes_table(entries, eyes) if eyes else None
 
 
 def summary_html(study: Study, group: str | None = None) -> bytes:
-    records = Records.of(study, group)
-    return summary_page(study, records, Eyes.of(study, records))
+    entries = calibrated_entries(study, group)
+    return summary_page(study, entries, eyes_of(study, entries))
 
 
-def write_zip(study: Study, path: Path, group: str | None = None, ids: Iterable[int] | None = None) -> None:
+def write_zip(study: Study, path: Path, group: str | None = None, ids: Container[int] | None = None) -> None:
     """The table and the masks of every photograph, of one group's, or of those with these ids."""
-    records = Records.of(study, group)
-    if ids is not None:
-        wanted = set(ids)
-        records = replace(records, captures=[capture for capture in records.captures if capture.id in wanted])
+    entries = [entry for entry in calibrated_entries(study, group) if ids is None or entry.id in ids]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(study.folder / SETTINGS, SETTINGS)
-        archive.writestr(RESULTS, _results(records))
-        for capture in records.captures:
+        archive.writestr(RESULTS, results_table(entries))
+        for entry in entries:
             with suppress(FundusError):  # it has no outlines
-                for name, data in pictures.masks(capture.cells["file"], study.analysis(capture.id)).items():
+                for name, data in pictures.masks(entry.name, study.analysis(entry.id)).items():
                     archive.writestr(outputs.contained(name), data, zipfile.ZIP_STORED)
 
 
@@ -63,16 +58,15 @@ def bring_up_to_date(study: Study) -> list[str]:
     """Make the folder's files follow the study, and give notes on any that could not."""
     with FileLock(study.folder / LOCK):
         notes = _redraw(study)
-        records = Records.of(study)
-        notes += write_or_beside(study, RESULTS, _results(records))
-        eyes = Eyes.of(study, records)
-        if eyes.rows:
-            notes += write_or_beside(study, EYES, eyes.csv(records))
+        entries = calibrated_entries(study)
+        notes += write_or_beside(study, RESULTS, results_table(entries))
+        if eyes := eyes_of(study, entries):
+            notes += write_or_beside(study, EYES, eyes_table(entries, eyes))
         else:
             study.outputs.remove([EYES])
-        notes += write_or_beside(study, SUMMARY, summary_page(study, records, eyes))
-    if eyes.rows and eyes.unplaced:
-        notes.append(f"Not in {EYES}, because the person or the eye is not known: {eyes.unplaced} of the photographs.")
+        notes += write_or_beside(study, SUMMARY, summary_page(study, entries, eyes))
+    if eyes and (unplaced := count_unplaced(entries, eyes)):
+        notes.append(f"Not in {EYES}, because the person or the eye is not known: {unplaced} of the photographs.")
     return notes
 
 
@@ -110,43 +104,39 @@ def left_alone(name: str) -> str:
     return f"{name} was changed by another program, and is left as it is."
 
 
-def _results(records: Records) -> bytes:
-    return csv_bytes(records.columns, (capture.cells for capture in records.captures))
-
-
 def _redraw(study: Study) -> list[str]:
     options, notes = study.settings.options, list[str]()
     if not (options.masks or options.overlays):
         return notes
-    behind = [row for row in study.select("id, name, decision, redraw") if row[-1] is not None]
+    with study.reading() as rows:
+        behind = rows.to_redraw()
     for start in range(0, len(behind), PICTURES_IN_A_COMMIT):
         drawn, written = [], {}
-        for number, name, decision, revision in behind[start : start + PICTURES_IN_A_COMMIT]:
+        for number, revision in behind[start : start + PICTURES_IN_A_COMMIT]:
+            entry = study.entry(number)
             try:
-                for path, data in _pictures(study, number, name, decision):
+                for path, data in _pictures(study, entry):
                     written[path] = data
                     if not study.outputs.write(path, data):
                         notes.append(left_alone(path))
                 drawn.append((number, revision))
             except (FundusError, OSError) as error:
-                notes.append(f"The pictures of {name} are out of date. {error}")
-        with study.database.writing(revises=False) as connection:
-            outputs.claim(connection, written)
-            connection.executemany("UPDATE photographs SET redraw = NULL WHERE id = ? AND redraw = ?", drawn)
+                notes.append(f"The pictures of {entry.name} are out of date. {error}")
+        with study.writing(revises=False) as rows:
+            rows.redrawn(drawn, written)
     return notes
 
 
-def _pictures(study: Study, number: int, name: str, decision: str | None) -> Iterator[tuple[str, bytes]]:
+def _pictures(study: Study, entry: Entry) -> Iterator[tuple[str, bytes]]:
     """The masks come first, because they need no photograph. Those that no longer apply are removed."""
     try:
-        analysis = study.analysis(number)
+        name, analysis = entry.name, study.analysis(entry.id)
     except FundusError:
         return  # it has no outlines
     masks = pictures.masks(name, analysis) if study.settings.options.masks else {}
     study.outputs.remove(set(pictures.every_path(name)) - {*masks, pictures.overlay_path(name)})
     for path, data in masks.items():
-        # In format 1 the models' masks are the originals, and the outlines were traced from them.
-        if study.settings.version != FORMAT_1_WRITER or path == pictures.mask_path("corrected", name):
+        if not study.settings.traced or path == pictures.mask_path("corrected", name):
             yield path, data
     if study.settings.options.overlays:
-        yield from pictures.overlay(name, study.pixels(number), analysis, decision).items()
+        yield from pictures.overlay(name, study.pixels(entry.id), analysis, entry.decision).items()

@@ -4,6 +4,7 @@ import base64
 import json
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +15,8 @@ from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.present import plots, wording
 from fundus_demo.study.cohort.agreement import Z_95
-from fundus_demo.study.cohort.eyes import CHECKS, Eyes
-from fundus_demo.study.cohort.records import Capture, Records
+from fundus_demo.study.cohort.eyes import CHECKS, Eyes, count_unplaced
+from fundus_demo.study.entries import Entry
 from fundus_demo.study.store.sample import sampled, thumbnail
 from fundus_demo.study.study import Study
 from fundus_demo.trust.flags import MEANINGS
@@ -39,8 +40,8 @@ class Repeatability(NamedTuple):
 
 def repeatability(eyes: Eyes) -> Repeatability | None:
     groups = []
-    for captures in eyes.captures.values():
-        readings = {each.key: each.cells["vcdr_model"] for each in captures if each.usable}
+    for visit in eyes.values():
+        readings = {each.key: each.vcdr_model for each in visit.captures if each.usable}
         if len(values := [value for value in readings.values() if value is not None]) > 1:
             groups.append(values)
     if not groups:
@@ -50,40 +51,35 @@ def repeatability(eyes: Eyes) -> Repeatability | None:
     return Repeatability(len(groups), count, float(np.sqrt(max(squares, 0) / (count - len(groups)))))
 
 
-def summary_page(study: Study, records: Records, eyes: Eyes) -> bytes:
+def summary_page(study: Study, entries: list[Entry], eyes: Eyes) -> bytes:
     from jinja2 import Environment, StrictUndefined  # it would slow every start
 
-    cells = [capture.cells for capture in records.captures]
-    usable = [capture for capture in records.captures if capture.usable]
-    counted = [row for row in eyes.rows if row.get("vcdr") is not None] or [capture.cells for capture in usable]
-    readings, unit = (
-        np.array([row["vcdr"] for row in counted]),
-        "Eye visits" if "captures" in (counted or [{}])[0] else "Photographs",
-    )
-    flags = _count_codes(row.get("flags") for row in cells)
+    usable = [entry for entry in entries if entry.usable]
+    of_eyes = [visit.best for visit in eyes.values() if visit.best.usable]
+    readings, unit = np.array([entry.vcdr for entry in of_eyes or usable]), "Eye visits" if of_eyes else "Photographs"
+    flags, checks = _count(entry.flags for entry in entries), _count(visit.checks for visit in eyes.values())
     agreement = study.database.about("agreement")
     facts: dict[str, Any] = {
         "settings": study.settings,
         "notice": wording.RESEARCH_USE,
-        "total": len(cells),
+        "total": len(entries),
         "usable": len(usable),
-        "statuses": Counter(row["status"] for row in cells),
-        "decisions": Counter(row.get("decision") for row in cells),
-        "unseen": sum(row["status"] == "review" and not row.get("decision") for row in cells),
+        "statuses": Counter(entry.status for entry in entries),
+        "decisions": Counter(entry.decision for entry in entries),
+        "unseen": sum(entry.status == "review" and not entry.decision for entry in entries),
         "reasons": [(count, code, MEANINGS[code]) for code, count in flags if code in MEANINGS],
-        "errors": Counter(row["reason"].rpartition(": ")[2] for row in cells if row["status"] == "error").most_common(
-            5
-        ),
-        "edited": _count_codes(row.get("edited") for row in cells),
-        "moved": [row["vcdr"] - row["vcdr_model"] for row in cells if row.get("corrected") and row["vcdr_model"]],
+        "errors": Counter(entry.cause for entry in entries if entry.cause).most_common(5),
+        "edited": _count(entry.edited for entry in entries),
+        "moved": [(each.vcdr or 0) - each.vcdr_model for each in entries if each.corrected and each.vcdr_model],
         "unit": unit,
         "readings": len(readings),
-        "percentiles": np.percentile(readings, PERCENTILES) if counted else None,
-        "histogram": plots.histogram(readings, unit) if counted else None,
-        "eyes": eyes,
-        "people": len({sitting.person for sitting in eyes.captures}),
-        "changed": Counter(row.get("changed") for row in eyes.rows),
-        "checks": [(count, code, CHECKS[code]) for code, count in _count_codes(row.get("checks") for row in eyes.rows)],
+        "percentiles": np.percentile(readings, PERCENTILES) if usable else None,
+        "histogram": plots.histogram(readings, unit) if usable else None,
+        "eyes": len(eyes),
+        "unplaced": count_unplaced(entries, eyes),
+        "people": len({sitting.person for sitting in eyes}),
+        "changed": Counter(visit.changed for visit in eyes.values()),
+        "checks": [(count, code, CHECKS[code]) for code, count in checks],
         "repeatability": repeatability(eyes),
         "agreement": agreement and json.loads(agreement),
         "sample": _sample(study, usable),
@@ -93,20 +89,20 @@ def summary_page(study: Study, records: Records, eyes: Eyes) -> bytes:
     return environment.from_string(TEMPLATE.read_text("utf-8")).render(facts).encode(errors="backslashreplace")
 
 
-def _count_codes(joined: Iterable[str | None]) -> list[tuple[str, int]]:
-    return Counter(code for codes in joined if codes for code in codes.split(";")).most_common()
+def _count(codes: Iterable[tuple[str, ...]]) -> list[tuple[str, int]]:
+    return Counter(chain.from_iterable(codes)).most_common()
 
 
-def _sample(study: Study, usable: list[Capture]) -> list[tuple[dict[str, Any], str | None]]:
-    def picture(capture: Capture) -> str | None:
+def _sample(study: Study, usable: list[Entry]) -> list[tuple[Entry, str | None]]:
+    def picture(entry: Entry) -> str | None:
         with study.reading() as rows:
-            kept = None if capture.cells["corrected"] else rows.kept("thumbnails", capture.key, capture.cells["turn"])
+            kept = None if entry.corrected else rows.kept("thumbnails", entry)
         try:
-            jpeg = kept or thumbnail(study.pixels(capture.id), study.analysis(capture.id))
+            jpeg = kept or thumbnail(study.pixels(entry.id), study.analysis(entry.id))
         except FundusError:
             return None
         return base64.b64encode(jpeg).decode() if jpeg else None
 
-    by_name = {capture.cells["file"]: capture for capture in usable}
+    by_name = {entry.name: entry for entry in usable}
     chosen = [by_name[name] for name in sampled(by_name)]
-    return list(zip((each.cells for each in chosen), map_in_order(picture, chosen, usable_cores()), strict=True))
+    return list(zip(chosen, map_in_order(picture, chosen, usable_cores()), strict=True))

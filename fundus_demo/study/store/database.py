@@ -16,7 +16,7 @@ SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS about (name PRIMARY KEY, value);
 INSERT OR IGNORE INTO about VALUES ('revision', 0);
--- A row for each file. `cells` is its row of results.csv, and the columns from `status` on repeat some for the list.
+-- A row for each file. `cells` is its row of results.csv. The columns from `status` to `date` are only for searching.
 CREATE TABLE IF NOT EXISTS photographs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, list NOT NULL, name NOT NULL, key, searched, doubt, redraw,
     status, reason, eye, vcdr, vcdr_low, vcdr_high, quality, decision, verdict, decided_at, person, date,
@@ -69,6 +69,14 @@ class Database:
         if self.about(name) != value:
             with self.writing() as connection:
                 connection.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
+
+    def comparisons(self) -> dict[str, str]:
+        with self.reading() as connection:
+            return dict(connection.execute("SELECT pair, verdict FROM comparisons"))
+
+    def keep_comparisons(self, made: dict[str, str]) -> None:
+        with self.writing(revises=False) as connection:
+            connection.executemany("INSERT OR REPLACE INTO comparisons VALUES (?, ?)", made.items())
 
     @contextmanager
     def _connected(self, create: bool = False) -> Iterator[sqlite3.Connection]:

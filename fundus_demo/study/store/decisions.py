@@ -2,19 +2,19 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, Self
+from typing import Any
 
 import numpy as np
 
 from fundus_demo.core.geometry import Outline
-from fundus_demo.core.photograph import Eye, Turn
+from fundus_demo.core.photograph import Eye, Stated, Turn
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.pipeline.columns import Row
+from fundus_demo.study.entries import Entry, Judgement
 
-Verdict = Literal["accepted", "rejected"]
+Word = tuple[str, str, str, str]  # a picture's key, a field, a time, and the value as JSON
 
 # A person accepts a reading, not whatever a later model or a turn makes of the picture.
 SAME_READING = 0.02
@@ -34,62 +34,73 @@ class Decision:
     eye: Eye = "unknown"
     mm_per_px: float | None = None
     turn: Turn | None = None
-    verdict: Verdict | None = None
+    verdict: Judgement | None = None
     vcdr_seen: float | None = None
     at: str | None = None
 
-    @classmethod
-    def load(cls, connection: sqlite3.Connection, key: str | None) -> Self:
-        latest = connection.execute("SELECT max(at), value FROM decisions WHERE key = ? GROUP BY field", [key])
+    def applied(self, reading: Analysis, stated: Stated) -> Analysis:
+        """A decision outranks the eye and the scale that came with the photograph."""
+        outlines = self.outlines and turned(self.outlines, reading.turn - self.drawn_at)
+        if outlines and not fits(outlines, reading):  # a later version may stand the same file up differently
+            outlines = None
+        eye = stated.eye if self.eye == "unknown" else self.eye
+        return reading.told(eye, self.mm_per_px or stated.mm_per_px).corrected(outlines)
+
+    def judged(self, entry: Entry) -> Entry:
+        """An acceptance lapses when the reading is no longer the one that was seen."""
+        vcdr, seen = entry.vcdr, self.vcdr_seen
+        same = vcdr is seen if vcdr is None or seen is None else abs(vcdr - seen) <= SAME_READING
+        verdict = self.verdict if same or self.verdict == "rejected" else None
+        corrected = entry.corrected and verdict != "rejected"
+        return replace(entry, decision="corrected" if corrected else verdict, verdict=verdict, decided_at=self.at)
+
+    def edited(self, analysis: Analysis) -> tuple[str, ...]:
+        """What a person set."""
+        moved = analysis.correction.moved_from(analysis.combined) if analysis.correction else set()
+        parts = {"disc": "disc" in moved, "cup": "cup" in moved, "eye": self.eye != "unknown"}
+        parts |= {"scale": bool(self.mm_per_px), "turn": self.turn is not None}
+        return tuple(part for part, set_by_a_person in parts.items() if set_by_a_person)
+
+
+class Decisions:
+    """Every word that was ever said, inside one transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def __bool__(self) -> bool:
+        return bool(self._execute("SELECT 1 FROM decisions").fetchone())
+
+    def on(self, key: str | None) -> Decision:
+        latest = self._execute("SELECT max(at), value FROM decisions WHERE key = ? GROUP BY field", [key])
         said: dict[str, Any] = {}
         for at, value in sorted(latest):
             said |= json.loads(value) | {"at": f"{at[:19]}Z"}
         if drawn := said.get("outlines"):
             height, width, disc, cup = drawn
             said["outlines"] = Segmentation(height, width, Outline(np.array(disc)), Outline(np.array(cup)))
-        return cls(**said)
+        return Decision(**said)
 
-    def applied(self, reading: Analysis, eye: Eye, mm_per_px: float | None) -> Analysis:
-        """A decision outranks the eye and the scale that came with the photograph."""
-        outlines = self.outlines and turned(self.outlines, reading.turn - self.drawn_at)
-        if outlines and not fits(outlines, reading):  # a later version may stand the same file up differently
-            outlines = None
-        return reading.told(eye if self.eye == "unknown" else self.eye, self.mm_per_px or mm_per_px).corrected(outlines)
+    def save(self, key: str, field: str, value: Any, **context: Any) -> None:
+        """Add one field's new value, with whatever is needed to understand it later."""
+        (last,) = self._execute("SELECT max(at) FROM decisions WHERE key = ?", [key]).fetchone()
+        now = datetime.now(UTC)
+        if last:  # a reviewer whose clock is behind must still have the last word
+            now = max(now, datetime.fromisoformat(last) + timedelta(microseconds=1))
+        said = json.dumps({field: value, **context}, default=_listed, allow_nan=False)
+        self.take([(key, field, now.isoformat("T", "microseconds"), said)])
 
-    def verdict_on(self, vcdr: float | None) -> Verdict | None:
-        """An acceptance lapses when the reading is no longer the one that was seen."""
-        seen = self.vcdr_seen
-        same = vcdr is seen if vcdr is None or seen is None else abs(vcdr - seen) <= SAME_READING
-        return self.verdict if same or self.verdict == "rejected" else None
+    def history(self) -> list[Word]:
+        return self._execute("SELECT key, field, at, value FROM decisions").fetchall()
 
-    def cells(self, measured: dict[str, Any]) -> Row:
-        verdict = self.verdict_on(measured["vcdr"])
-        label = "corrected" if measured["corrected"] and verdict != "rejected" else verdict
-        return {"decision": label, "verdict": verdict, "decided_at": self.at}
+    def take(self, words: list[Word]) -> set[str]:
+        """Gives the keys of the pictures about which something was new."""
+        insert = "INSERT OR IGNORE INTO decisions VALUES (?, ?, ?, ?)"
+        return {word[0] for word in words if self._execute(insert, word).rowcount}
 
-    def edited(self, analysis: Analysis) -> str | None:
-        """What a person set, joined by `;`."""
-        moved = analysis.correction.moved_from(analysis.combined) if analysis.correction else set()
-        parts = {"disc": "disc" in moved, "cup": "cup" in moved, "eye": self.eye != "unknown"}
-        parts |= {"scale": bool(self.mm_per_px), "turn": self.turn is not None}
-        return ";".join(part for part, set_by_a_person in parts.items() if set_by_a_person) or None
-
-
-def save(connection: sqlite3.Connection, key: str, field: str, value: Any, **context: Any) -> None:
-    """Add one field's new value, with whatever is needed to understand it later."""
-    (last,) = connection.execute("SELECT max(at) FROM decisions WHERE key = ?", [key]).fetchone()
-    now = datetime.now(UTC)
-    if last:  # a reviewer whose clock is behind must still have the last word
-        now = max(now, datetime.fromisoformat(last) + timedelta(microseconds=1))
-    said = json.dumps({field: value, **context}, default=_listed, allow_nan=False)
-    connection.execute(
-        "INSERT INTO decisions VALUES (?, ?, ?, ?)", [key, field, now.isoformat("T", "microseconds"), said]
-    )
-
-
-def ever_drawn(connection: sqlite3.Connection, key: str, outlines: Segmentation) -> bool:
-    history = connection.execute("SELECT value FROM decisions WHERE key = ? AND field = 'outlines'", [key])
-    return any(json.loads(value)["outlines"] == _listed(outlines) for (value,) in history)
+    def ever_drawn(self, key: str | None, outlines: Segmentation) -> bool:
+        history = self._execute("SELECT value FROM decisions WHERE key = ? AND field = 'outlines'", [key])
+        return any(json.loads(value)["outlines"] == _listed(outlines) for (value,) in history)
 
 
 def _listed(outlines: Segmentation) -> list[Any]:

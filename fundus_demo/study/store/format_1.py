@@ -8,7 +8,6 @@ import re
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,13 +21,15 @@ from fundus_demo.files.polygons import mask_to_polygons
 from fundus_demo.measures.diameters import vertical_diameter
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.pipeline.columns import TEXT_COLUMNS
 from fundus_demo.release.config import checksum
+from fundus_demo.study.entries import NO_FACTS, Entry
 from fundus_demo.study.store import outputs, pictures
-from fundus_demo.study.store.facts import NO_FACTS
+from fundus_demo.study.store.database import Database
+from fundus_demo.study.store.listing import CELLS
 from fundus_demo.study.store.outcome import Outcome
 from fundus_demo.study.store.readings import Reading
 from fundus_demo.study.store.rows import Rows
+from fundus_demo.study.store.settings import Options
 from fundus_demo.trust.flags import MEANINGS, Flag
 from fundus_demo.trust.interval import Interval
 
@@ -40,26 +41,27 @@ def stand_in_key(name: str, size: int | str) -> str:
     return checksum(os.fsencode(f"{name}\0{size}"))[:32]
 
 
-def take_in(folder: Path, rows: Rows) -> None:
+def take_in(folder: Path, database: Database, options: Options) -> None:
     """Every value is kept as it was written. The old files stay where they are."""
-    if rows.connection.execute("SELECT 1 FROM photographs").fetchone():
-        return  # another process was quicker
+    database.create()
+    with database.writing() as connection:
+        if not connection.execute("SELECT 1 FROM photographs").fetchone():  # or another process was quicker
+            _take_in(folder, connection, Rows(connection, options))
+
+
+def _take_in(folder: Path, connection: sqlite3.Connection, rows: Rows) -> None:
     header = json.loads((folder / SETTINGS).read_bytes())["settings"]["columns"]
     for raw_name, size, texts in _lines(folder, header):
-        cells: dict[str, Any] = {
-            column: None if not text else text if column in TEXT_COLUMNS else float(text)
-            for column, text in zip(header[1:], texts[1:], strict=True)
-        }
-        flags = _flags(cells["reason"] or "")
-        cells |= {"flags": ";".join(flag.code for flag in flags) or None, "turn": 0}
-        outcome = Outcome(cells)
-        if cells["status"] != "error":
-            analysis = _analysis(folder, raw_name, cells, flags)
-            outcome = Outcome(cells, stand_in_key(raw_name, size), Reading.of(analysis) if analysis else None)
-        rows.put(storable(raw_name), b"", NO_FACTS, outcome)
+        cells = {column: text or None for column, text in zip(header[1:], texts[1:], strict=True)}
+        entry = CELLS.validate_python(cells | {"turn": 0})
+        flags, analysis = _flags(entry.reason or ""), None
+        entry.flags = tuple(flag.code for flag in flags)
+        if entry.status != "error":
+            entry.key, analysis = stand_in_key(raw_name, size), _analysis(folder, raw_name, entry, flags)
+        rows.put(storable(raw_name), b"", NO_FACTS, Outcome(entry, Reading.of(analysis) if analysis else None))
     # Whether a mask was edited cannot be known, so none is claimed, and none is ever replaced.
     if (table := folder / RESULTS).exists() and _as_written(folder, header).startswith(table.read_bytes()):
-        outputs.claim(rows.connection, {RESULTS: table.read_bytes()})
+        outputs.claim(connection, {RESULTS: table.read_bytes()})
 
 
 def _ledger(folder: Path) -> list[tuple[bytes, str, bytes]] | None:
@@ -98,32 +100,32 @@ def _flags(reason: str) -> tuple[Flag, ...]:
     return tuple(flag for _, flag in sorted(found, key=lambda each: each[0]))
 
 
-def _analysis(folder: Path, name: str, cells: dict[str, Any], flags: tuple[Flag, ...]) -> Analysis | None:
-    readings = {"combined": cells["vcdr"], "yolo": cells["vcdr_yolo"], "unet": cells["vcdr_unet"]}
+def _analysis(folder: Path, name: str, entry: Entry, flags: tuple[Flag, ...]) -> Analysis | None:
+    readings = {"combined": entry.vcdr, "yolo": entry.vcdr_yolo, "unet": entry.vcdr_unet}
     traced = {}
     for kind, vcdr in readings.items():
         with suppress(FundusError):
             mask = read_image(folder / pictures.mask_path(kind, name))[..., 0]
             disc, cup = mask_to_polygons(mask, POLYGON_STEP)
             # A mask has whole pixels. This puts back the fractions, so that the outlines give the row's numbers.
-            if disc and kind == "combined":
-                disc = _as_tall_as(disc, cells["disc_diameter_px"])
+            if disc and kind == "combined" and entry.disc_diameter_px:
+                disc = _as_tall_as(disc, entry.disc_diameter_px)
             if disc and cup and vcdr:
                 cup = _as_tall_as(cup, vcdr * vertical_diameter(disc).length)
-            scores = (cells["yolo_disc_confidence"], cells["yolo_cup_confidence"]) if kind == "yolo" else (None, None)
+            scores = (entry.yolo_disc_confidence, entry.yolo_cup_confidence) if kind == "yolo" else (None, None)
             traced[kind] = Segmentation(mask.shape[0], mask.shape[1], disc, cup, *scores)
     if "combined" not in traced:
         return None
     nothing = Segmentation(traced["combined"].height, traced["combined"].width)
-    millimetres = cells.get("disc_diameter_mm")
+    millimetres, pixels, low, high = entry.disc_diameter_mm, entry.disc_diameter_px, entry.vcdr_low, entry.vcdr_high
     return Analysis(
         traced["combined"],
         traced.get("yolo", nothing),
         traced.get("unet", nothing),
         flags,
-        seen_eye=cells["eye"],
-        model_interval=None if cells["vcdr_low"] is None else Interval(cells["vcdr_low"], cells["vcdr_high"]),
-        in_file=Stated(mm_per_px=millimetres and millimetres / cells["disc_diameter_px"]),
+        seen_eye=entry.eye,
+        model_interval=None if low is None or high is None else Interval(low, high),
+        in_file=Stated(mm_per_px=millimetres / pixels if millimetres and pixels else None),
     )
 
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import xxhash
+
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.core.text import storable
@@ -10,7 +12,6 @@ from fundus_demo.files.inputs import InputFile, find_inputs
 from fundus_demo.files.paths import long_path
 from fundus_demo.study.store import format_1
 from fundus_demo.study.store.database import Database
-from fundus_demo.study.store.outcome import content_key
 
 
 def stored(home: Path, path: Path) -> bytes:
@@ -23,6 +24,11 @@ def stored(home: Path, path: Path) -> bytes:
 
 def found(home: Path, place: bytes) -> Path | None:
     return Path(os.path.normpath(home / os.fsdecode(place))) if place else None
+
+
+def content_key(data: bytes) -> str:
+    """128 bits, at ten times the speed of SHA-256. It tells photographs apart, and guards against nobody."""
+    return xxhash.xxh3_128_hexdigest(data)
 
 
 def key_of(file: InputFile) -> str | None:

@@ -56,7 +56,7 @@ class Reading(NamedTuple):
                 if count := facts[name][part]:
                     facts[name][part], points = Outline(points[:count]), points[count:]
             facts[name] = Segmentation(**facts[name])
-        rebuilt = {name: rebuild(facts[name]) for name, rebuild in REBUILT.items() if facts[name] is not None}
+        rebuilt = {name: rebuild(facts[name]) for name, rebuild in REBUILT.items() if facts.get(name) is not None}
         return Analysis(**facts | rebuilt)
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.core.photograph import Eye, Turn
+from fundus_demo.core.photograph import Eye, Stated, Turn
 from fundus_demo.core.version import __version__
 from fundus_demo.files.inputs import SETTINGS
 from fundus_demo.models.roi import RoiMode
 from fundus_demo.release.config import Config, Release, checksum
+from fundus_demo.study.entries import Facts
 
 FORMAT_VERSION = 2
 # The last version to write format 1, which did not say who wrote it.
@@ -33,6 +34,10 @@ class Options:
     eye: Eye = "unknown"
     mm_per_px: float | None = None
     turn: Turn = 0
+
+    def stated(self, facts: Facts) -> Stated:
+        """The sheet outranks the command's options."""
+        return Stated(self.eye if facts.eye == "unknown" else facts.eye, facts.mm_per_px or self.mm_per_px)
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,11 @@ class Settings:
             return cls(model["name"], model["revision"], given["model_digest"], options, *made)
         except (OSError, ValueError, KeyError, TypeError):
             return None
+
+    @property
+    def traced(self) -> bool:
+        """Whether the models' masks are the originals, and their outlines were traced from those."""
+        return self.version == FORMAT_1_WRITER
 
     def is_stored_in(self, folder: Path) -> bool:
         with suppress(FundusError):

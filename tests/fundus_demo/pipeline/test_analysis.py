@@ -11,7 +11,7 @@ from fundus_demo import Analysis, Flag, Segmentation
 from fundus_demo.core.geometry import Box
 from fundus_demo.core.photograph import Stated
 from fundus_demo.models.locator import Detection
-from fundus_demo.pipeline.columns import RATIO, TABLE
+from fundus_demo.pipeline.columns import COLUMNS, RATIO
 from fundus_demo.trust.flags import MEANINGS
 
 
@@ -58,4 +58,4 @@ def test_people_see_what_a_spreadsheet_shows_of_the_stored_figure():
 
 def test_every_column_and_flag_is_documented(root):
     documented = set(re.findall(r"`(\w+)`", (root / "docs/results.md").read_text(encoding="utf-8")))
-    assert {*MEANINGS, *(column.name for column in TABLE if "_mm" not in column.name)} <= documented
+    assert {*MEANINGS, *(name for name in COLUMNS if "_mm" not in name)} <= documented

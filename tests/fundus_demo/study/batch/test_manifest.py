@@ -9,7 +9,7 @@ from fundus_demo import FundusError
 from fundus_demo.files.sheets import typed
 from fundus_demo.files.sheets.dates import Dates
 from fundus_demo.study.batch.manifest import read_manifest
-from fundus_demo.study.store.facts import Facts
+from fundus_demo.study.entries import Facts
 
 CLEAN = (
     "file,person,eye,date,mm_per_px,site\nin/a.jpg,Müller,left,2024-03-25,0.006,007\nin/b.jpg,P2,right,2024-02-01,,\n"

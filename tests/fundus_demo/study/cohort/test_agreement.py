@@ -7,8 +7,8 @@ import pytest
 
 from fundus_demo.cli import main
 from fundus_demo.study.cohort.agreement import Figures
-from fundus_demo.study.store.facts import Facts
-from fundus_demo.study.store.outcome import Outcome, cells_of
+from fundus_demo.study.entries import Entry, Facts
+from fundus_demo.study.store.outcome import Outcome
 from fundus_demo.study.store.settings import Options
 from fundus_demo.study.study import Study
 
@@ -16,14 +16,14 @@ OURS = np.linspace(0.3, 0.7, 40).round(4)
 
 
 @pytest.fixture
-def graded(analyzer, reading, tmp_path, monkeypatch):
+def graded(analyzer, tmp_path, monkeypatch):
     """Twenty people with two readings each, and one declined. It runs `agree` on the lines of a sheet."""
     monkeypatch.chdir(tmp_path)
     study = Study.start(Path("out"), analyzer.release, Options())
     with study.writing() as rows:
         for number, vcdr in enumerate([*OURS.tolist(), None]):
-            cells = cells_of(reading) | {"vcdr": vcdr, "vcdr_model": vcdr, "status": "ok" if vcdr else "declined"}
-            rows.put(f"site/{number}.jpg", b"", Facts(f"P{number // 2}"), Outcome(cells, f"key{number}"))
+            entry = Entry(key=f"key{number}", vcdr=vcdr, vcdr_model=vcdr, status="ok" if vcdr else "declined")
+            rows.put(f"site/{number}.jpg", b"", Facts(f"P{number // 2}"), Outcome(entry))
 
     def agree(lines, *options):
         Path("graders.csv").write_text("\n".join(lines))

@@ -56,7 +56,7 @@ def test_a_row_for_each_person_eye_and_visit(cohort, table):
     assert float(first["asymmetry"]) == pytest.approx(float(first["vcdr"]) - float(right["vcdr"]))
     assert (first["change"], first["checks"], later["asymmetry"], later["changed"]) == ("", "", "", "no")
     assert float(later["change"]) == pytest.approx(float(later["vcdr"]) - float(first["vcdr"]), abs=0.005)
-    assert [capture.cells["file"] for capture in visits_of(cohort, 1)] == [best, "later.png"]
+    assert [capture.name for capture in visits_of(cohort, 1)] == [best, "later.png"]
     assert (mixed["checks"], mixed["change"], mixed["changed"]) == ("mix_up", "", "")
     assert (declined["status"], declined["vcdr"], bob["asymmetry"]) == ("declined", "", "")
 
@@ -112,6 +112,14 @@ def test_the_summary(cohort, table, analyzer, drawn):
         assert words in page
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert len(sources) == 5 and all(source.startswith("data:image/jpeg") for source in sources)
+
+
+def test_the_summary_counts_errors_by_their_cause(analyze):
+    for name in ("a.jpg", "c.jpg"):
+        Path(name).touch()
+    with pytest.raises(SystemExit, match=r"^3$"):
+        analyze("a.jpg", "c.jpg")
+    assert "The file is empty</td><td>2<" in Path("results/summary.html").read_text("utf-8")
 
 
 def test_names_stay_text_in_the_summary_and_a_study_without_people_has_no_eyes(analyze, photo):

@@ -23,14 +23,14 @@ def entry(study, name):
     return study.entries(Query(name))[0]
 
 
-@pytest.mark.parametrize("folder", ["results-1", "results-2"])
+@pytest.mark.parametrize("folder", ["results-1", "results-2", "results-0.4.0"])
 def test_every_cell_and_mask_is_kept(folder, table):
     before, masks = table(f"{folder}/results.csv"), {path: path.read_bytes() for path in Path(folder).rglob("*.png")}
     Path(folder, "results.csv").unlink()
     main(["export", folder])
     after = table(f"{folder}/results.csv")
     assert {name: {column: row[column] for column in before[name]} for name, row in after.items()} == before
-    assert after["blank.jpg"]["flags"] == "no_disc"
+    assert [row["flags"] for name, row in after.items() if "blank" in name] == ["no_disc"]
     assert {path: path.read_bytes() for path in Path(folder).rglob("*.png")} == masks
 
 
@@ -77,6 +77,27 @@ def test_format_2_has_its_readings_and_decisions(table):
     assert left.combined.vcdr == pytest.approx(float(rows["left.jpg"]["vcdr_model"]), abs=1e-4)
     assert left.quality == pytest.approx(float(rows["left.jpg"]["quality"]), abs=1e-4)
     assert study.release.config.screening.photographs > 0
+
+
+def test_a_folder_of_version_0_4_0_opens_whole(table):
+    eyes = table("results-0.4.0/eyes.csv")
+    Path("results-0.4.0/eyes.csv").unlink()
+    main(["export", "results-0.4.0"])
+    after = table("results-0.4.0/eyes.csv")
+    for name, row in eyes.items():
+        assert all(after[name][column] == row[column] for column in ("person", "vcdr", "decision", "asymmetry", "site"))
+    assert after["photos/later.jpg"]["change"] == "0.0148"
+
+    study = Study.open("results-0.4.0")
+    right, blank = entry(study, "right"), entry(study, "blank")
+    assert (right.corrected, right.edited, right.verdict, right.person) == (True, ("cup", "scale"), "accepted", "Zoë")
+    assert (blank.flags, blank.decision, blank.facts.others) == (("no_disc",), "rejected", {"site": "z"})
+    analysis = study.exhibit(right.id).analysis
+    assert [analysis.vcdr, analysis.combined.vcdr, analysis.mm_per_px] == pytest.approx(
+        [0.5473, 0.421, 0.026], abs=1e-4
+    )
+    study.decide(right.key, outlines=None)
+    assert (entry(study, "right").vcdr, entry(study, "right").edited) == (0.421, ("scale",))
 
 
 def test_a_zip_of_corrections_goes_back_into_a_study(analyze):

@@ -1,0 +1,70 @@
+"""How an `Entry` is stored, and how entries are searched and sorted."""
+
+import hashlib
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from fundus_demo.core.text import searchable, storable
+from fundus_demo.files.sheets.writing import spelled
+from fundus_demo.study.entries import RESULT_COLUMNS, Entry, Facts, Query
+
+IN_CELLS = (*RESULT_COLUMNS, "verdict", "cause")
+# Copies that SQL searches and sorts by. No entry is read from them.
+INDEXED = ("status", "reason", "eye", "vcdr", "vcdr_low", "vcdr_high", "quality", "decision", "verdict", "decided_at")
+SELECT = "SELECT id, key, name, list, path, facts, cells FROM photographs"
+SORTED_BY = {"doubtful": "doubt", "name": "searched", "added": "id", "random": "shuffled(id)", "vcdr": "-vcdr"}
+SORTED_BY |= {name: name for name in ("status", "eye", "decision", "person", "date")}
+CONDITIONS = {
+    "group": "list = :group",
+    "search": "(instr(searched, :search) OR instr(lower(reason), :search))",
+    "only": ":only IN (status, coalesce(decision, 'undecided'))",
+}
+CELLS = TypeAdapter(Entry)
+
+
+def columns_of(entry: Entry) -> dict[str, object]:
+    cells = {name: spelled(getattr(entry, name)) for name in IN_CELLS}
+    cells = {name: storable(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
+    return {
+        **{"key": entry.key, "name": entry.name, "list": entry.group, "path": entry.place},
+        **{"facts": json.dumps(vars(entry.facts)), "cells": json.dumps(cells, separators=(",", ":"))},
+        **{"searched": searchable(f"{entry.name}\n{entry.person or ''}"), "person": entry.person, "date": entry.date},
+        **{name: cells[name] for name in INDEXED},
+    }
+
+
+def entries_from(selected: Iterable[Any]) -> list[Entry]:
+    entries = []
+    for number, key, name, group, place, facts, cells in selected:
+        entries.append(entry := CELLS.validate_json(cells))
+        entry.id, entry.key, entry.name, entry.group, entry.place = number, key, name, group, place
+        entry.facts = Facts(**json.loads(facts))
+    return entries
+
+
+def select(connection: sqlite3.Connection, query: Query, offset: int, limit: int | None) -> list[Any]:
+    def shuffled(number: int) -> bytes:
+        return hashlib.blake2s(f"{query.seed} {number}".encode(), digest_size=8).digest()
+
+    connection.create_function("shuffled", 1, shuffled, deterministic=True)
+    order = f"{SORTED_BY[query.order]} {'DESC' if query.reverse else 'ASC'} NULLS LAST, id"
+    ending = f"ORDER BY {order} LIMIT {-1 if limit is None else limit:d} OFFSET {offset:d}"
+    return _run(connection, SELECT, query, ending)
+
+
+def tally(connection: sqlite3.Connection, query: Query) -> Counter[str]:
+    counts, start = Counter[str](), "SELECT status, decision, count(*) FROM photographs"
+    for status, decision, count in _run(connection, start, query, "GROUP BY 1, 2"):
+        counts.update({"all": count, status: count, decision or "undecided": count})
+    return counts
+
+
+def _run(connection: sqlite3.Connection, start: str, query: Query, ending: str) -> list[Any]:
+    given = {"group": query.group, "search": searchable(query.search.strip()) or None, "only": query.only}
+    where = " AND ".join(["1", *(CONDITIONS[name] for name, value in given.items() if value is not None)])
+    return connection.execute(f"{start} WHERE {where} {ending}", given).fetchall()
