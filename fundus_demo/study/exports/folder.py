@@ -12,7 +12,6 @@ from fundus_demo.files.inputs import RESULTS, SETTINGS
 from fundus_demo.study.cohort.calibration import calibrated_entries
 from fundus_demo.study.cohort.eyes import count_unplaced, eyes_of
 from fundus_demo.study.entries import Entry
-from fundus_demo.study.exports.follower import Follower
 from fundus_demo.study.exports.summary import summary_page
 from fundus_demo.study.exports.tables import eyes_table, results_table
 from fundus_demo.study.store import outputs, pictures
@@ -68,11 +67,6 @@ def bring_up_to_date(study: Study) -> list[str]:
     if eyes and (unplaced := count_unplaced(entries, eyes)):
         notes.append(f"Not in {EYES}, because the person or the eye is not known: {unplaced} of the photographs.")
     return notes
-
-
-def kept_up_to_date(study: Study) -> Follower:
-    """While this is open the folder's files follow the decisions, a moment later; and they are whole when it ends."""
-    return Follower(study, bring_up_to_date)
 
 
 def write_or_beside(study: Study, name: str, data: bytes) -> list[str]:
