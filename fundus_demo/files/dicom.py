@@ -1,21 +1,23 @@
 """Ophthalmic DICOM files. Nothing is taken from them but the pixels, the eye and the scale."""
 
 import io
+import re
 import warnings
 
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.filereader import read_dataset, read_preamble
-from pydicom.pixels import apply_color_lut
+from pydicom.pixels import apply_color_lut, convert_color_space
 from pydicom.pixels.utils import get_expected_length
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.photograph import Eye, Photograph, check_size, is_positive
 from fundus_demo.files.jpeg import decode_jpeg
 from fundus_demo.files.pixels import as_rgb, is_square, squared
-from fundus_demo.files.rasters import decoder_faults, open_header
+from fundus_demo.files.rasters import decoder_faults
 
 EYES: dict[str, Eye] = {"L": "left", "R": "right"}
 DAMAGED = "the DICOM file is damaged or cut short"
@@ -25,14 +27,9 @@ UNDECLARED_SYNTAXES = {
     (False, True): uid.ExplicitVRLittleEndian,
     (False, False): uid.ExplicitVRBigEndian,
 }
-SYNTAXES = (
-    *uid.UncompressedTransferSyntaxes,
-    *uid.JPEGTransferSyntaxes,
-    *uid.JPEGLSTransferSyntaxes,
-    *uid.JPEG2000TransferSyntaxes,
-    uid.RLELossless,
-)
-JPEGS = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+# Pydicom has no decoder of its own for these.
+CODECS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
+SAYS_YBR = re.compile(rb"\xff\xe0..JFIF|\xff\xee..Adobe.{6}\x01", re.DOTALL)  # in a JPEG, whatever the tags say
 
 # Its warnings quote the values of tags, which can identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -65,19 +62,17 @@ def _samples(dataset: pydicom.Dataset) -> np.ndarray:
         raise ImageError("the DICOM file holds no picture, or is cut short")
     if (frames := int(dataset.get("NumberOfFrames") or 1)) > 1:
         raise ImageError(f"the DICOM file holds {frames} frames; give one photograph per file")
+    if dataset.get("PixelRepresentation"):
+        raise ImageError("its pixels are signed, as no photograph's are; export it as JPEG, PNG or TIFF")
     check_size(dataset.Columns, dataset.Rows)
     syntax, colours = dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation
-    if syntax not in SYNTAXES:
+    if syntax not in (*uid.UncompressedTransferSyntaxes, uid.RLELossless, *CODECS):
         raise ImageError(f"its compression is not supported ({syntax.name if syntax.keyword else 'a private one'})")
-    if not syntax.is_compressed:
+    if syntax in CODECS:
+        pixels = _decompressed(get_frame(dataset.PixelData, 0, number_of_frames=1), dataset)
+    else:
         _mend_samples_per_pixel(dataset)
-    elif syntax in uid.JPEG2000TransferSyntaxes:
-        check_size(*open_header(io.BytesIO(_frame(dataset))).size)  # the tags' size is only a claim
-    elif syntax in JPEGS and dataset.BitsStored == 8:
-        decoded = decode_jpeg(_frame(dataset))
-        if colours.startswith("YBR"):  # for the others, only the tags say what the channels are
-            return decoded
-    pixels = dataset.pixel_array
+        pixels = dataset.pixel_array
     if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
         raise ImageError("the DICOM file holds more frames than it declares; give one photograph per file")
     if colours == "PALETTE COLOR":
@@ -85,8 +80,21 @@ def _samples(dataset: pydicom.Dataset) -> np.ndarray:
     return 2**dataset.BitsStored - 1 - pixels if colours == "MONOCHROME1" else pixels
 
 
-def _frame(dataset: pydicom.Dataset) -> bytes:
-    return get_frame(dataset.PixelData, 0, number_of_frames=1)
+def _decompressed(frame: bytes, dataset: pydicom.Dataset) -> np.ndarray:
+    syntax, colours = dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation
+    if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit) and dataset.BitsStored == 8:
+        pixels = decode_jpeg(frame)
+        if colours.startswith("YBR") or (colours == "RGB" and SAYS_YBR.search(frame, 0, 1000)):
+            return pixels
+    # The tags' size is only a claim. A larger frame does not fit in this, and so is never decoded.
+    room = bytearray(dataset.Rows * dataset.Columns * min(dataset.SamplesPerPixel, 4) * 2)
+    if syntax in uid.JPEGTransferSyntaxes:
+        unconverted = "RGB" if dataset.SamplesPerPixel == 3 else None
+        pixels = imagecodecs.jpeg8_decode(frame, colorspace=unconverted, outcolorspace=unconverted, out=room)
+    else:
+        decode = imagecodecs.jpegls_decode if syntax in uid.JPEGLSTransferSyntaxes else imagecodecs.jpeg2k_decode
+        pixels = decode(frame, out=room)
+    return convert_color_space(pixels, colours, "RGB") if colours.startswith("YBR_FULL") else pixels
 
 
 def _mend_samples_per_pixel(dataset: pydicom.Dataset) -> None:

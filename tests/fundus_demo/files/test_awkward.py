@@ -280,6 +280,9 @@ EXACT_DICOMS = {
     ),
     "HTJ2K": lambda dicom, p: compressed(dicom, p, uid.HTJ2KLossless, imagecodecs.htj2k_encode, reversible=True),
     "JPEG-LS": lambda dicom, p: compressed(dicom, p, uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+    "JPEG-LS of 8 bits in 16": lambda dicom, p: dicom(
+        p.astype(np.uint16), syntax=uid.JPEGLSLossless, frame=imagecodecs.jpegls_encode(p), bits=8
+    ),
     "no preamble": lambda dicom, p: dicom(p)[132:],
     "only the mark of a preamble": lambda dicom, p: dicom(p)[128:],
     "no file header, implicit": lambda dicom, p: bare(dicom(p), implicit=True),
@@ -296,12 +299,25 @@ def test_a_lossless_dicom_gives_the_same_pixels(clean, dicom, kind):
     assert holds_picture(io.BytesIO(data))
 
 
+@pytest.mark.parametrize("stored", ["YCbCr", "RGB", "RGB, unmarked"])
+def test_a_dicom_whose_tags_call_its_jpeg_rgb(clean, dicom, stored):
+    frame = saved(clean, "JPEG", quality=95, subsampling=0, keep_rgb=stored != "YCbCr")
+    if stored == "RGB, unmarked":
+        frame = frame.replace(b"Adobe", b"other").replace(b"R\x11\0G\x11\0B", b"\1\x11\0\2\x11\0\3")
+        frame = frame.replace(b"\3R\0G\0B\0", b"\3\1\0\2\0\3\0")
+        assert error(read_image(frame), clean) > 20
+    assert error(read_image(dicom(clean, "RGB", uid.JPEGBaseline8Bit, frame)), clean) < 2
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_dicom_is_refused_with_its_real_cause(clean, dicom):
     for data, cause in (
         (dicom(clean, syntax=uid.MPEG4HP41, frame=b"video!"), "compression is not supported .MPEG-4"),
         (dicom(clean, SamplesPerPixel=1, PhotometricInterpretation="MONOCHROME2"), "more frames than it declares"),
         (dicom(clean, syntax=uid.DeflatedExplicitVRLittleEndian)[132:], "deflated"),
+        (dicom(clean, PixelRepresentation=1), "signed"),
+        (dicom(clean[:9, :9], syntax=uid.JPEGLSLossless, frame=imagecodecs.jpegls_encode(clean)), "damaged"),
+        (dicom(clean[:9, :9], syntax=uid.JPEG2000Lossless, frame=imagecodecs.jpeg2k_encode(clean)), "damaged"),
     ):
         with pytest.raises(ImageError, match=cause):
             read_image(data)
