@@ -123,10 +123,7 @@ def _zip(archive: Path) -> _Zip:
 def _version_of_zip(path: Path, stamp: str) -> _Zip:
     with _zip_faults():
         source = _unpacked(path, member[1]) if (member := _member(path)) else _reopening(path)
-        try:
-            archive = zipfile.ZipFile(source, metadata_encoding="utf-8")  # macOS writes UTF-8 without saying so
-        except UnicodeDecodeError:
-            archive = zipfile.ZipFile(source)
+        archive = zipfile.ZipFile(source, metadata_encoding="utf-8")  # macOS writes UTF-8 without saying so
     entries: dict[Path, zipfile.ZipInfo] = {}
     for entry in archive.infolist():
         # Some Windows tools write backslashes, and no name may lead out of the zip.
@@ -165,6 +162,8 @@ def _zip_faults() -> Iterator[None]:
         yield
     except NotImplementedError as error:
         raise OSError("the zip's compression is not supported; unpack it first") from error
+    except UnicodeDecodeError as error:
+        raise OSError("the zip does not say which alphabet its names are in; unpack it first") from error
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError) as error:
         raise OSError("the zip is damaged or cut short") from error
 

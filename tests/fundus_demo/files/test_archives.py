@@ -37,11 +37,14 @@ def test_no_name_leads_out_of_the_zip_or_hides_another(tmp_path, zipped):
     assert found == {"a.jpg": b"1", "1-a.jpg": b"2", "x/b.jpg": b"3", "C_/c.jpg": b"4", "d.jpg": b"5"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
-def test_names_whose_encoding_is_not_declared(tmp_path, zipped, encoding):
-    name = "Müller.jpg".encode(encoding)
-    data = zipped({"?" * len(name): b"a"}).replace(b"?" * len(name), name)
-    assert contents(tmp_path / "a.zip", data) == {"Müller.jpg": b"a"}
+def test_names_whose_encoding_is_not_declared(tmp_path, zipped):
+    def named(name):
+        return contents(tmp_path / "a.zip", zipped({"?" * len(name): b"a"}).replace(b"?" * len(name), name))
+
+    assert named("Müller.jpg".encode()) == {"Müller.jpg": b"a"}
+    for name in ("Müller.jpg".encode("cp437"), "右眼.jpg".encode("gbk")):
+        with pytest.raises(OSError, match="which alphabet"):
+            named(name)
 
 
 def test_a_zip_that_is_replaced_or_deleted(tmp_path, zipped):
