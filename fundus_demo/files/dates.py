@@ -19,7 +19,6 @@ from fundus_demo.files.rasters import decoder_faults, open_header
 # In order of preference. EXIF's DateTime and a file's own time tell of the last edit or copy, and are not used.
 DICOM_DATES = ("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "SeriesDate", "StudyDate")
 EXIF_DATES = (Tag.DateTimeOriginal, Tag.DateTimeDigitized)
-YEAR_FIRST = re.compile(r"\s*(\d{4})[-:./]?(\d\d)[-:./]?(\d\d)")
 # Anonymisers write 1900-01-01, and a camera whose clock was never set starts from one of the others.
 PLACEHOLDERS = {date(year, 1, 1) for year in (1, 1900, 1970, 1980, 2000)}
 
@@ -55,6 +54,6 @@ def _written_dates(source: ImageSource) -> list[object]:
 
 def _day(written: object) -> date | None:
     with suppress(ValueError):
-        if (found := YEAR_FIRST.match(str(written))) and (day := date(*map(int, found.groups()))) not in PLACEHOLDERS:
+        if (day := date.fromisoformat(re.sub("[-:./]", "", str(written).strip())[:8])) not in PLACEHOLDERS:
             return day
     return None

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.geometry import Pixels
-from fundus_demo.core.photograph import TOO_MANY_PIXELS, Photograph, check_size
+from fundus_demo.core.photograph import Photograph, check_size
 from fundus_demo.files import rasters
 from fundus_demo.files.archives import MAX_MEGABYTES, read_bytes
 from fundus_demo.files.paths import long_path
@@ -84,10 +84,9 @@ def read_file(path: Path) -> bytes:
 def holds_picture(file: IO[bytes]) -> bool:
     """Whether it starts as a picture that can be read does, whatever its name."""
     try:
-        with rasters.decoder_faults():
-            return is_dicom(file.read(DICOM_HEAD_BYTES)) or bool(rasters.open_header(file))
-    except ImageError as error:
-        return str(error) == TOO_MANY_PIXELS
+        return is_dicom(file.read(DICOM_HEAD_BYTES)) or bool(rasters.open_header(file))
+    except Exception as error:  # headers fail in many ways
+        return isinstance(error, Image.DecompressionBombError | MemoryError)
 
 
 def is_dicom(data: bytes) -> bool:

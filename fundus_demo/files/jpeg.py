@@ -17,19 +17,14 @@ ZEROS = bytes(256)
 
 
 def decode_jpeg(data: bytes) -> np.ndarray:
-    """The RGB pixels that any libjpeg gives, or an ImageError with the decoder's complaint."""
+    """The RGB pixels that any libjpeg gives, or an error where the decoder complains."""
     segments, scan = _header(data)
     sequential = any(marker in SEQUENTIAL_FRAMES for marker, _ in segments)
     if sequential and scan and data[scan - 3 : scan] != WHOLE_SPECTRUM:
         # Some phones leave these bytes zero. They mean nothing here, but the decoder would stop at them.
         data = data[: scan - 3] + WHOLE_SPECTRUM + data[scan:]
-    try:
-        check_size(*simplejpeg.decode_jpeg_header(data)[:2])
-        pixels = simplejpeg.decode_jpeg(data, strict=True)
-    except ValueError as error:
-        if "memory" in str(error).lower():
-            raise MemoryError from None
-        raise ImageError(f"the file is damaged or cut short ({error})") from None
+    check_size(*simplejpeg.decode_jpeg_header(data)[:2])
+    pixels = simplejpeg.decode_jpeg(data, strict=True)
     # One zeroed stretch in sixty decodes to just as many blocks as it replaced, and the decoder notices nothing.
     if sequential and _has_zeros(data, scan) and not _zeros_are_flat(segments):
         raise ImageError("the file is damaged (a part of it is zeroed)")

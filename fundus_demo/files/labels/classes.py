@@ -2,10 +2,10 @@
 
 import argparse
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 # The user's own word on a class's name: "disc", "rim", "cup" or "ignore".
-Classes = Mapping[str, str] | None
+Classes = Mapping[str, str] | Sequence[tuple[str, str]] | None
 
 FILLER = "optic(al)?|the|outline|boundary|border|contour|margin|region|area|mask|seg(mentation)?"
 SPELLINGS = {
@@ -18,8 +18,8 @@ SPELLINGS = {
 
 def part_named(name: str, classes: Classes = None) -> str | None:
     """None when unsure: "Optic Disk" and "optic_disc" are the disc, but "disc haemorrhage" and "disc 2" may not be."""
-    if classes and name in classes:
-        return classes[name]
+    if given := dict(classes or {}).get(name):
+        return given
     bare = re.sub(FILLER, "", re.sub(r"[\W_]", "", name.casefold()))
     return next((part for part, spelling in SPELLINGS.items() if re.fullmatch(spelling, bare)), None)
 
@@ -29,18 +29,15 @@ def add_classes_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--classes",
         nargs="+",
-        action=_AsMapping,
+        action="extend",
+        type=_name_and_part,
         metavar="NAME=PART",
         help="what your labels' classes are, where their names do not say: Papille=disc Exkavation=cup Fleck=ignore",
     )
 
 
-class _AsMapping(argparse.Action):
-    def __call__(
-        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: object, _: str | None = None
-    ) -> None:
-        assert isinstance(values, list)
-        given = dict(value.rpartition("=")[::2] for value in values)
-        if "" in given or not set(given.values()) <= SPELLINGS.keys():
-            parser.error(f"write --classes as NAME=PART, where PART is one of {', '.join(SPELLINGS)}")
-        namespace.classes = (namespace.classes or {}) | given
+def _name_and_part(text: str) -> tuple[str, str]:
+    name, _, part = text.rpartition("=")
+    if not name or part not in SPELLINGS:
+        raise argparse.ArgumentTypeError(f"write NAME=PART, where PART is one of {', '.join(SPELLINGS)}")
+    return name, part
