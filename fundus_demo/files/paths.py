@@ -4,10 +4,11 @@ import glob
 import ntpath
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.core.text import searchable
 
 EXTENDED = "\\\\?\\"
 
@@ -31,6 +32,17 @@ def matching(given: Path) -> list[Path]:
     if not matches:
         raise FundusError(f"{given} does not exist.")
     return list(map(Path, sorted(matches)))
+
+
+def folders_match(stated: Iterable[str], actual: Iterable[str]) -> bool:
+    """Whether each folder that a name states is among a file's own, in order. A name may leave folders out.
+
+    Example:
+        >>> folders_match(["p2"], ["data", "photos", "p2"]), folders_match(["p2"], ["data", "photos"])
+        (True, False)
+    """
+    remaining = map(searchable, actual)
+    return all(searchable(folder) in remaining for folder in stated)
 
 
 def _raise(error: OSError) -> None:

@@ -11,7 +11,7 @@ from PIL import Image
 from fundus_demo import FundusError, ImageError
 from fundus_demo.files.images import read_image, write_image
 from fundus_demo.files.inputs import find_inputs
-from fundus_demo.files.paths import extended, long_path
+from fundus_demo.files.paths import extended, folders_match, long_path
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
 
@@ -131,6 +131,23 @@ def test_a_path_longer_than_windows_allows_by_default(tmp_path, small):
 )
 def test_the_long_form_of_a_windows_path(given, long):
     assert extended(given) == long
+
+
+@pytest.mark.parametrize(
+    ("stated", "matches"),
+    [
+        ("", True),
+        ("p2", True),
+        ("SITE a/P2", True),
+        ("data/p2", True),
+        ("p1", False),
+        ("site b/p2", False),
+        ("p2/site a", False),
+        ("p2/p2", False),
+    ],
+)
+def test_the_folders_that_a_name_states_must_match(stated, matches):
+    assert folders_match(Path(stated).parts, ["data", "Site A", "p2"]) == matches
 
 
 def test_a_zip_is_a_folder(tmp_path, zipped):
