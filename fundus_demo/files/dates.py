@@ -3,7 +3,7 @@
 import io
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +19,14 @@ from fundus_demo.files.rasters import decoder_faults, open_header
 # In order of preference. EXIF's DateTime and a file's own time tell of the last edit or copy, and are not used.
 DICOM_DATES = ("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "SeriesDate", "StudyDate")
 EXIF_DATES = (Tag.DateTimeOriginal, Tag.DateTimeDigitized)
-# Anonymisers write 1900-01-01, and a camera whose clock was never set starts from one of the others.
-PLACEHOLDERS = {date(year, 1, 1) for year in (1, 1900, 1970, 1980, 2000)}
+# No camera wrote a date before this, and anonymisers' dates lie there, or in the future.
+EARLIEST = date(1970, 1, 2)
+# A camera whose clock was never set starts from one of these.
+PLACEHOLDERS = {date(1980, 1, 1), date(2000, 1, 1)}
 
 
 def read_date(source: ImageSource) -> date | None:
-    """The day in a DICOM file's tags or in EXIF data, or None if there is none to be read.
+    """The day in a DICOM file's tags or in EXIF data, or None if there is none to be believed.
 
     Args:
         source: Whatever `read_photograph` takes. An array has no date.
@@ -54,6 +56,7 @@ def _written_dates(source: ImageSource) -> list[object]:
 
 def _day(written: object) -> date | None:
     with suppress(ValueError):
-        if (day := date.fromisoformat(re.sub("[-:./]", "", str(written).strip())[:8])) not in PLACEHOLDERS:
+        day = date.fromisoformat(re.sub("[-:./]", "", str(written).strip())[:8])
+        if EARLIEST <= day <= date.today() + timedelta(days=1) and day not in PLACEHOLDERS:  # any time zone's today
             return day
     return None

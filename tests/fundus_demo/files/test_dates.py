@@ -1,5 +1,5 @@
 import io
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from PIL import Image
@@ -39,6 +39,13 @@ def test_neither_an_edit_nor_a_placeholder_is_a_date(written):
 )
 def test_a_dicom_file(small, dicom, tags, day):
     assert read_date(dicom(small, **tags)) == day
+
+
+def test_only_a_day_on_which_a_camera_could_have_written_it_is_believed(small, dicom):
+    impossible = date(1850, 6, 1), date(1969, 12, 31), date.today() + timedelta(days=3), date(2099, 6, 1)
+    for day in (*impossible, date(1994, 6, 1), date.today()):
+        for data in (with_exif("JPEG", f"{day:%Y:%m:%d} 10:00:00"), dicom(small, StudyDate=f"{day:%Y%m%d}")):
+            assert read_date(data) == (None if day in impossible else day)
 
 
 def test_what_has_no_tags_has_no_date(small, tmp_path):
