@@ -4,12 +4,15 @@ import multiprocessing
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
+from fundus_demo import ImageError
 from fundus_demo.files import archives
 from fundus_demo.files.archives import members, read_bytes
+from fundus_demo.files.inputs import find_inputs
 
 
 def contents(path, data):
@@ -67,6 +70,22 @@ def test_threads_and_workers_share_a_zip(tmp_path, zipped):
         assert list(threads.map(read_bytes, paths)) == expected
     with multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn").Pool(2) as workers:
         assert workers.map(read_bytes, paths, 10) == expected
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_one_bad_member_does_not_stop_the_rest(tmp_path, zipped, compression):
+    files = {"a.jpg": b"a" * 99, "empty.jpg": b"", "empty.zip": b"", "z.jpg": b"z"}
+    whole = zipped(files, compression)
+    for place in range(whole.index(b"PK\x03\x04", 4)):  # each byte of the first member
+        (path := tmp_path / f"{place}.zip").write_bytes(
+            whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :]
+        )
+        (first, empty, last), (inner,) = find_inputs([path])
+        assert (last.read(), inner.name) == (b"z", "empty.zip")
+        with pytest.raises(ImageError, match=r"empty\.jpg: the file is empty"):
+            empty.read()
+        with suppress(ImageError):
+            assert first.read() == files["a.jpg"]
 
 
 def with_field(data, offset, value):
