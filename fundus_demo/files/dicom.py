@@ -1,8 +1,9 @@
-"""Ophthalmic DICOM files. Nothing is taken from them but the pixels, the eye and the scale."""
+"""Ophthalmic DICOM files. Nothing is taken from them but the upright pixels, the eye and the scale."""
 
 import io
 import re
 import warnings
+from contextlib import suppress
 
 import imagecodecs
 import numpy as np
@@ -16,11 +17,14 @@ from pydicom.pixels.utils import get_expected_length
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.photograph import Eye, Photograph, check_size, is_positive
 from fundus_demo.files.jpeg import decode_jpeg
-from fundus_demo.files.pixels import as_rgb, is_square, squared
+from fundus_demo.files.pixels import as_rgb, is_square, squared, upright
 from fundus_demo.files.rasters import decoder_faults
 
 EYES: dict[str, Eye] = {"L": "left", "R": "right"}
 DAMAGED = "the DICOM file is damaged or cut short"
+# Towards which side of the patient a row runs, and then a column, as EXIF's orientation. LF is upright.
+ORIENTATIONS = {sides: number for number, sides in enumerate(("LF", "RF", "RH", "LH", "FL", "FR", "HR", "HL"), 1)}
+AXES = "LPHRAF"  # DICOM's x, y and z, and their opposites
 # By whether the values' types are implicit, and whether they are little-endian.
 UNDECLARED_SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,
@@ -40,7 +44,8 @@ def read_dicom(data: bytes) -> Photograph:
         dataset = read_tags(data)
         eye = EYES.get(str(dataset.get("ImageLaterality") or dataset.get("Laterality")).upper(), "unknown")
         aspect, mm_per_px = _geometry(dataset)
-        return Photograph(squared(as_rgb(_samples(dataset)), aspect), eye, mm_per_px)
+        pixels = squared(as_rgb(_samples(dataset)), aspect)
+        return Photograph(upright(pixels, _orientation(dataset)), eye, mm_per_px)
 
 
 def read_tags(data: bytes) -> pydicom.Dataset:
@@ -102,6 +107,16 @@ def _mend_samples_per_pixel(dataset: pydicom.Dataset) -> None:
     one_sample_rgb = dataset.PhotometricInterpretation == "RGB" and dataset.SamplesPerPixel == 1
     if one_sample_rgb and len(dataset.PixelData) >= 3 * get_expected_length(dataset):
         dataset.SamplesPerPixel, dataset.PlanarConfiguration = 3, dataset.get("PlanarConfiguration") or 0
+
+
+def _orientation(dataset: pydicom.Dataset) -> int | None:
+    """None unless the tags describe a view from the front. Converters fill them with a scanner's, such as LP."""
+    with suppress(TypeError, ValueError):
+        if sides := dataset.get("PatientOrientation"):
+            return ORIENTATIONS.get("".join(side.strip()[:1] for side in sides).upper())
+        cosines = np.array(dataset.get("ImageOrientationPatient"), float).reshape(2, 3)
+        return ORIENTATIONS.get("".join(AXES[axis] for axis in np.hstack([cosines, -cosines]).argmax(axis=1)))
+    return None
 
 
 def _geometry(dataset: pydicom.Dataset) -> tuple[float, float | None]:

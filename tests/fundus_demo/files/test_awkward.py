@@ -262,6 +262,35 @@ def test_a_dicom_of_tall_pixels(clean, dicom, tags, mm_per_px):
     assert photograph.mm_per_px == mm_per_px
 
 
+STORED_AS = {
+    "LF": lambda p: p,
+    "RF": np.fliplr,
+    "LH": np.flipud,
+    "RH": lambda p: np.rot90(p, 2),
+    "FR": np.rot90,
+    "HL": lambda p: np.rot90(p, -1),
+    "FL": lambda p: p.swapaxes(0, 1),
+    "HR": lambda p: np.rot90(p, 2).swapaxes(0, 1),
+}
+COSINES = {"L": [1, 0, 0], "R": [-1, 0, 0], "H": [0, 0.1, 0.99], "F": [0, 0, -1]}
+
+
+@pytest.mark.parametrize("sides", STORED_AS)
+def test_a_dicom_is_turned_to_face_the_patient(clean, dicom, sides):
+    stored, (row, column) = np.ascontiguousarray(STORED_AS[sides](clean)), sides
+    for tags in (
+        {"PatientOrientation": [row, column]},
+        {"PatientOrientation": [f"{row}P", f"{column}A"]},
+        {"PatientOrientation": "", "ImageOrientationPatient": COSINES[row] + COSINES[column]},
+    ):
+        assert np.array_equal(read_image(dicom(stored, **tags)), clean)
+
+
+def test_an_orientation_that_is_no_view_of_a_fundus_is_ignored(clean, dicom):
+    for tags in ({"PatientOrientation": ["R", "P"]}, {"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}):
+        assert np.array_equal(read_image(dicom(clean, **tags)), clean)
+
+
 def bare(data, implicit):
     dataset = pydicom.dcmread(io.BytesIO(data))
     del dataset.file_meta
