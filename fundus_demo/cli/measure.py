@@ -19,7 +19,6 @@ from fundus_demo.files.labels.classes import Classes, add_classes_option
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.study import exports
-from fundus_demo.study.decided import carry_over
 from fundus_demo.study.entries import Entry
 from fundus_demo.study.exports.tables import results_table
 from fundus_demo.study.store.decisions import Decision
@@ -74,18 +73,12 @@ def _one_row(arguments: argparse.Namespace) -> None:
 
 
 def _into_a_study(arguments: argparse.Namespace) -> None:
-    from fundus_demo.study.decided.edited_masks import Taken, take_labels  # as above
+    from fundus_demo.study.decided.edited_masks import take_labels  # as above
 
     if (arguments.eye, arguments.mm_per_px, arguments.turn) != ("unknown", None, 0):
         raise FundusError("--eye, --mm-per-px and --turn are for one photograph; a results folder knows its own.")
     study = Study.open(arguments.measured)
-    zips = [path for path in arguments.masks if carry_over.is_corrections(path)]
-    others = [path for path in arguments.masks if path not in zips]
-    taken = take_labels(study, others, arguments.classes) if others or not zips else Taken()
-    for archive in zips:
-        count, problems = carry_over.take_corrections(study, archive)
-        taken.corrected += count
-        taken.problems += problems
+    taken = take_labels(study, arguments.masks, arguments.classes)
     tell([*taken.problems, *exports.bring_up_to_date(study)])
     counts = f"{taken.corrected} corrected, {taken.unedited} unchanged, {len(taken.problems)} not taken"
     print(f"{counts}: {study.folder / RESULTS}")

@@ -1,18 +1,21 @@
 """What is done to each file, in whichever process or machine it runs. It writes nothing itself."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
-from fundus_demo.core.errors import ImageError
+from fundus_demo.core.errors import ImageError, ReleaseError
 from fundus_demo.core.photograph import Turn
+from fundus_demo.core.version import __version__
 from fundus_demo.files.images import read_photograph
 from fundus_demo.files.inputs import InputFile
+from fundus_demo.models.roi import RoiMode
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.comparison import Visit
 from fundus_demo.study.entries import NO_FACTS, Entry, Facts
-from fundus_demo.study.store import pictures, sample
-from fundus_demo.study.store.outcome import Outcome
+from fundus_demo.study.store import pictures
 from fundus_demo.study.store.places import content_key
 from fundus_demo.study.store.readings import Reading
+from fundus_demo.study.store.rows import Outcome
 from fundus_demo.study.store.settings import Options
 
 
@@ -29,6 +32,26 @@ class Task(NamedTuple):
         return self.file.name.rpartition("/")[2]
 
 
+class Job(NamedTuple):
+    """`measure` for a worker that opens the models itself. `model` is a folder, or "bundled" wherever that is."""
+
+    model: str
+    digest: str
+    version: str
+    options: Options
+
+    def __call__(self, task: Task) -> Outcome:
+        return measure(_analyzer(self.model, self.digest, self.version, self.options.roi), self.options, task)
+
+
+@lru_cache(maxsize=1)
+def _analyzer(model: str, digest: str, version: str, roi: RoiMode) -> Analyzer:
+    analyzer = Analyzer.from_pretrained(model, roi=roi, threads=1)
+    if (__version__, analyzer.release.digest) != (version, digest):
+        raise ReleaseError(f"Every worker needs fundus-demo {version}, and the same weights in {model}.")
+    return analyzer
+
+
 def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
     file = task.file
     try:
@@ -41,7 +64,7 @@ def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
         if options.overlays:
             files |= pictures.overlay(file.name, pixels, analysis)
         patch = Visit.of(pixels, analysis).patch if task.to_compare else None
-        thumbnail = sample.thumbnail(pixels, analysis) if task.to_show else None
+        thumbnail = pictures.thumbnail(pixels, analysis) if task.to_show else None
     except ImageError as error:
         cause = error.__cause__ or error
         return Outcome.error(str(error), getattr(cause, "strerror", None) or str(cause))

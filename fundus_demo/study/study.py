@@ -72,10 +72,10 @@ class Study:
         """Make a study in `folder`, or go on with the one there if its readings were made in the same way."""
         wanted, stored = Settings.of(release, options, inputs), Settings.stored_in(folder)
         if stored is None:
-            for taken in filter(
-                Path.exists, (folder / name for name in (RESULTS, MASKS, OVERLAYS, SETTINGS, DATABASE))
-            ):
-                raise FundusError(f"{taken} already exists, and is never overwritten; choose another --out.")
+            if taken := [name for name in (RESULTS, MASKS, OVERLAYS, SETTINGS, DATABASE) if (folder / name).exists()]:
+                raise FundusError(
+                    f"{folder / taken[0]} already exists, and is never overwritten; choose another --out."
+                )
             folder.mkdir(parents=True, exist_ok=True)
         elif differences := stored.differences(wanted):
             raise FundusError(
@@ -122,7 +122,7 @@ class Study:
         self._check_models(analyzer)
         options = replace(self.settings.options, masks=False, overlays=False)
         with self.reading() as rows:
-            turn = rows.turn_of(places.key_of(file))
+            turn = rows.turn_of(places.key_and_size(file)[0])
         outcome = measuring.measure(analyzer, options, measuring.Task(file, facts, turn))
         with self.writing() as rows:
             for name in numbered(storable(file.name)):

@@ -20,8 +20,8 @@ from fundus_demo.study.entries import Facts, Query
 from fundus_demo.study.exports.folder import write_results
 from fundus_demo.study.measuring import Task, measure
 from fundus_demo.study.store import places
+from fundus_demo.study.store.pictures import sampled
 from fundus_demo.study.store.places import content_key
-from fundus_demo.study.store.sample import sampled
 from fundus_demo.study.store.settings import Options
 from fundus_demo.study.study import Study
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
+from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.core.text import storable
 from fundus_demo.files.archives import stamp_of
 from fundus_demo.files.inputs import InputFile
@@ -38,10 +39,10 @@ class Plan:
 def make_plan(study: Study, files: list[InputFile], by_content: bool = False) -> Plan:
     """The files of an empty study are not read beforehand, unless `by_content` asks for their keys."""
     rows = study.entries(EVERYTHING)
-    keys = places.keys_of(files) if rows or by_content else [None] * len(files)
+    keys = map_in_order(places.key_and_size, files, usable_cores()) if rows or by_content else [(None, 0)] * len(files)
     steps = [
         Step(file, storable(file.name), places.stored(study.home, file.path), key, None)
-        for file, key in zip(files, keys, strict=True)
+        for file, (key, _) in zip(files, keys, strict=True)
     ]
     plan, names = Plan(), {row.name: row for row in rows}
     free = {row.id for row in rows}

@@ -10,23 +10,22 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import usable_cores
-from fundus_demo.core.photograph import Eye
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.release.config import Release
 from fundus_demo.study.batch import workers
-from fundus_demo.study.batch.job import Job
 from fundus_demo.study.batch.plan import Plan, Step, make_plan
 from fundus_demo.study.entries import EVERYTHING, NO_FACTS, Facts
 from fundus_demo.study.exports import folder
-from fundus_demo.study.measuring import Task
-from fundus_demo.study.store import pictures, sample
-from fundus_demo.study.store.outcome import Outcome
+from fundus_demo.study.measuring import Job, Task
+from fundus_demo.study.store import pictures
+from fundus_demo.study.store.rows import Outcome
 from fundus_demo.study.study import Study
 
 MAX_DEFAULT_WORKERS = 16
@@ -109,24 +108,18 @@ class Batch:
 
     def _measure(self, study: Study, steps: list[Step]) -> list[str]:
         """Gives the pictures that were not written, because someone else's are in their place."""
-        with study.reading() as rows:
-            turns = [rows.turn_of(step.key) for step in steps]
         facts = [self.facts.get(step.file.path, NO_FACTS) for step in steps]
-        repeats = Counter[tuple[str | None, Eye]](
-            (known.person, known.eye) for known in self.facts.values() if known.person
-        )
-        shown = sample.sampled((step.name for step in steps), sample.SAMPLE + sample.SPARE)
-        tasks = [
-            Task(
-                replace(step.file, name=step.name),
-                replace(known, others={}),
-                turn,
-                _is_repeat(known, repeats),
-                step.name in shown,
-            )
-            for step, known, turn in zip(steps, facts, turns, strict=True)
-        ]
-        job = Job.of(self.release, study.settings.options)
+        captures = Counter((known.person, known.eye) for known in self.facts.values() if known.person)
+        shown = pictures.sampled((step.name for step in steps), pictures.SAMPLE + 3)  # some will have no reading
+        tasks = []
+        with study.reading() as rows:
+            for step, known in zip(steps, facts, strict=True):
+                # A patch of an eye that was photographed again spares the comparison a second decoding.
+                repeated = captures[known.person, known.eye] > (2 if known.eye == "unknown" else 1)
+                file, turn = replace(step.file, name=step.name), rows.turn_of(step.key)
+                tasks.append(Task(file, replace(known, others={}), turn, repeated, step.name in shown))
+        model = "bundled" if self.release.is_bundled else str(self.release.folder.absolute())
+        job = Job(model, self.release.digest, study.settings.version, study.settings.options)
         if self.scheduler:
             outcomes = workers.on_cluster(job, tasks, self.scheduler)
         else:
@@ -137,8 +130,7 @@ class Batch:
         return recorder.kept
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     """`statuses` counts all of the batch's files, whenever they were measured. `notes` are for the user."""
 
     statuses: Counter[str]
@@ -177,11 +169,6 @@ class Recorder:
         with self.study.writing() as rows:
             for step, facts, outcome in pending:
                 rows.put(step.name, step.place, facts, outcome)
-
-
-def _is_repeat(facts: Facts, counts: Counter[tuple[str | None, Eye]]) -> bool:
-    """Whether its eye was probably photographed again. If so, a patch of it spares the comparison a second decoding."""
-    return counts[facts.person, facts.eye] > (2 if facts.eye == "unknown" else 1)
 
 
 @contextmanager

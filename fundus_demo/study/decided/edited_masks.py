@@ -1,5 +1,6 @@
 """A user's own outlines, from masks or other labels, as corrections."""
 
+import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -7,18 +8,28 @@ import numpy as np
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import map_in_order, usable_cores
+from fundus_demo.files.archives import is_zip, read_bytes, stamp_of
+from fundus_demo.files.images import read_image
 from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.finding import find_labels
 from fundus_demo.files.labels.label import Label
+from fundus_demo.files.labels.names import labels_from
+from fundus_demo.files.sheets.names import Directory
+from fundus_demo.files.sheets.reading import Sheet
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.study.decided import corrections
 from fundus_demo.study.entries import EVERYTHING, Entry
 from fundus_demo.study.store import pictures
 from fundus_demo.study.store.readings import MODELS
 from fundus_demo.study.study import Study
 
+Labelled = tuple[Entry, Label]
+
 # Another processor, or outlines that were stored, may tip a pixel on the edge. Nobody edits so few on purpose.
 STRAY_PIXELS = 3
+# In grey levels. Two decoders of one JPEG differ by less, and two photographs by far more.
+SAME_PICTURE = 1.0
 
 
 def correction_from(label: Label, analysis: Analysis, traced: bool = False) -> Segmentation | None:
@@ -51,15 +62,16 @@ class Taken:
 def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Taken:
     """Save each label as its photograph's correction. With no paths, take the study's own masks that were edited."""
     entries = {entry.name: entry for entry in study.entries(EVERYTHING) if entry.key}
-    taken = Taken()
-    if paths:
-        found, strays = find_labels(paths, entries, classes)
-        labels = [(entries[name], label) for name, label in found.items()]
+    taken, zips = Taken(), [path for path in paths if is_zip(path) and stamp_of(path / corrections.ABOUT)]
+    labels = [] if paths else _edited_in_place(study, list(entries.values()))
+    if others := [path for path in paths if path not in zips]:
+        found, strays = find_labels(others, entries, classes)
+        labels += [(entries[name], label) for name, label in found.items()]
         taken.problems += [f"{label} is of no photograph in the study." for label in strays]
-    else:
-        labels = _edited_in_place(study, list(entries.values()))
+    for archive in zips:
+        labels += _corrections_in(archive, study, entries, taken.problems)
 
-    def read(pair: tuple[Entry, Label]) -> Segmentation | FundusError | None:
+    def read(pair: Labelled) -> Segmentation | FundusError | None:
         try:
             return correction_from(pair[1], study.analysis(pair[0].id), study.settings.traced)
         except FundusError as error:
@@ -89,7 +101,28 @@ def _is_known(study: Study, entry: Entry, outlines: Segmentation) -> bool:
     return bool(present and np.count_nonzero(present.mask() != outlines.mask()) <= STRAY_PIXELS)
 
 
-def _edited_in_place(study: Study, entries: list[Entry]) -> list[tuple[Entry, Label]]:
+def _corrections_in(archive: Path, study: Study, entries: dict[str, Entry], problems: list[str]) -> list[Labelled]:
+    """Each mask of a zip of corrections goes to the photograph of its name, if that is the same picture."""
+    if json.loads(read_bytes(archive / corrections.ABOUT))["format_version"] > corrections.FORMAT_VERSION:
+        raise FundusError(f"{archive} needs a newer fundus-demo; upgrade to open it.")
+    folder, directory, found = archive / corrections.FOLDER, Directory(entries), []
+    columns = map(Sheet.read(folder / "metadata.csv").files, ("imagefilename", "maskfilename", "source"))
+    for image, mask, source in zip(*columns, strict=True):
+        try:
+            picture, namesakes = read_image(folder / image), [entries[name] for name in directory.candidates(source)]
+            if not (entry := next((each for each in namesakes if _alike(study.pixels(each.id), picture)), None)):
+                raise FundusError(f"The study has no {source} that is the picture in {archive}, the same way up.")
+            found += [(entry, label) for label in labels_from([folder / mask])]
+        except FundusError as error:
+            problems.append(str(error))
+    return found
+
+
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.abs(first.astype(np.int16) - second).mean() < SAME_PICTURE
+
+
+def _edited_in_place(study: Study, entries: list[Entry]) -> list[Labelled]:
     owners = {pictures.mask_path(kind, entry.name): entry for entry in entries for kind in ("corrected", *MODELS)}
     found = []
     for name in study.outputs.changed_among(owners):

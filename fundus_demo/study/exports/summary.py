@@ -17,7 +17,7 @@ from fundus_demo.present import plots, wording
 from fundus_demo.study.cohort.agreement import Z_95
 from fundus_demo.study.cohort.eyes import CHECKS, Eyes, count_unplaced
 from fundus_demo.study.entries import Entry
-from fundus_demo.study.store.sample import sampled, thumbnail
+from fundus_demo.study.store.pictures import sampled, thumbnail
 from fundus_demo.study.study import Study
 from fundus_demo.trust.flags import MEANINGS
 

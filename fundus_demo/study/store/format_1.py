@@ -26,9 +26,8 @@ from fundus_demo.study.entries import NO_FACTS, Entry
 from fundus_demo.study.store import outputs, pictures
 from fundus_demo.study.store.database import Database
 from fundus_demo.study.store.listing import CELLS
-from fundus_demo.study.store.outcome import Outcome
 from fundus_demo.study.store.readings import Reading
-from fundus_demo.study.store.rows import Rows
+from fundus_demo.study.store.rows import Outcome, Rows
 from fundus_demo.study.store.settings import Options
 from fundus_demo.trust.flags import MEANINGS, Flag
 from fundus_demo.trust.interval import Interval
@@ -51,7 +50,12 @@ def take_in(folder: Path, database: Database, options: Options) -> None:
 
 def _take_in(folder: Path, connection: sqlite3.Connection, rows: Rows) -> None:
     header = json.loads((folder / SETTINGS).read_bytes())["settings"]["columns"]
-    for raw_name, size, texts in _lines(folder, header):
+    written, files = _ledger(folder, header) if (folder / LEDGER).exists() else ((folder / RESULTS).read_bytes(), [])
+    columns, *lines = list(csv.reader(io.StringIO(written.decode("utf-8-sig"), newline=""))) or [[]]
+    if columns != header or any(len(texts) != len(header) for texts in lines):
+        raise FundusError(f"{folder} has no {LEDGER}, and its {RESULTS} was changed, so it cannot be opened.")
+    for number, texts in enumerate(lines):
+        raw_name, size = files[number] if files else (texts[0].removeprefix("'"), "")
         cells = {column: text or None for column, text in zip(header[1:], texts[1:], strict=True)}
         entry = CELLS.validate_python(cells | {"turn": 0})
         flags, analysis = _flags(entry.reason or ""), None
@@ -60,36 +64,17 @@ def _take_in(folder: Path, connection: sqlite3.Connection, rows: Rows) -> None:
             entry.key, analysis = stand_in_key(raw_name, size), _analysis(folder, raw_name, entry, flags)
         rows.put(storable(raw_name), b"", NO_FACTS, Outcome(entry, Reading.of(analysis) if analysis else None))
     # Whether a mask was edited cannot be known, so none is claimed, and none is ever replaced.
-    if (table := folder / RESULTS).exists() and _as_written(folder, header).startswith(table.read_bytes()):
+    if (table := folder / RESULTS).exists() and written.startswith(table.read_bytes()):
         outputs.claim(connection, {RESULTS: table.read_bytes()})
 
 
-def _ledger(folder: Path) -> list[tuple[bytes, str, bytes]] | None:
-    if not (folder / LEDGER).exists():
-        return None
+def _ledger(folder: Path, header: list[str]) -> tuple[bytes, list[tuple[str, str]]]:
+    """The table as it was written, and each file's name and size. Only resuming needed it, so it may be gone."""
     with closing(sqlite3.connect(folder / LEDGER, timeout=0)) as ledger:
         ledger.execute("PRAGMA locking_mode = EXCLUSIVE")
-        return ledger.execute("SELECT name, stamp, line FROM rows ORDER BY rowid").fetchall()
-
-
-def _lines(folder: Path, header: list[str]) -> list[tuple[str, str, list[str]]]:
-    """Each file's name, size and cells. The ledger was only needed to resume, so it may have been thrown away."""
-    if (ledger := _ledger(folder)) is None:
-        columns, *table = _parse((folder / RESULTS).read_bytes()) or [[]]
-        if columns != header or any(len(texts) != len(header) for texts in table):
-            raise FundusError(f"{folder} has no {LEDGER}, and its {RESULTS} was changed, so it cannot be opened.")
-        return [(texts[0].removeprefix("'"), "", texts) for texts in table]
-    return [(os.fsdecode(name), stamp.partition(" ")[0], _parse(line)[0]) for name, stamp, line in ledger]
-
-
-def _parse(data: bytes) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
-
-
-def _as_written(folder: Path, header: list[str]) -> bytes:
-    if (ledger := _ledger(folder)) is None:
-        return (folder / RESULTS).read_bytes()  # every cell of it has been taken in
-    return b"".join([",".join(header).encode(), b"\r\n", *(line for _, _, line in ledger)])
+        kept = ledger.execute("SELECT name, stamp, line FROM rows ORDER BY rowid").fetchall()
+    written = b"".join([",".join(header).encode(), b"\r\n", *(line for _, _, line in kept)])
+    return written, [(os.fsdecode(name), stamp.partition(" ")[0]) for name, stamp, _ in kept]
 
 
 def _flags(reason: str) -> tuple[Flag, ...]:

@@ -15,7 +15,7 @@ from fundus_demo.study.entries import RESULT_COLUMNS, Entry, Facts, Query
 
 IN_CELLS = (*RESULT_COLUMNS, "verdict", "cause")
 # Copies that SQL searches and sorts by. No entry is read from them.
-INDEXED = ("status", "reason", "eye", "vcdr", "vcdr_low", "vcdr_high", "quality", "decision", "verdict", "decided_at")
+INDEXED = ("status", "reason", "eye", "vcdr", "decision")
 SELECT = "SELECT id, key, name, list, path, facts, cells FROM photographs"
 SORTED_BY = {"doubtful": "doubt", "name": "searched", "added": "id", "random": "shuffled(id)", "vcdr": "-vcdr"}
 SORTED_BY |= {name: name for name in ("status", "eye", "decision", "person", "date")}

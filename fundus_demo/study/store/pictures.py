@@ -1,7 +1,10 @@
-"""A photograph's masks and overlay, by their paths within the results folder."""
+"""A photograph's masks and overlay, by their paths within the results folder, and its thumbnail for the summary."""
 
+import hashlib
+import heapq
 import struct
 import zlib
+from collections.abc import Iterable
 
 import cv2
 from isal import isal_zlib
@@ -12,6 +15,8 @@ from fundus_demo.files.inputs import MASKS, OVERLAYS
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.present import drawing
 from fundus_demo.study.store.readings import MODELS
+
+SAMPLE, THUMBNAIL_SIDE = 12, 288
 
 
 def mask_path(kind: str, name: str) -> str:
@@ -38,6 +43,18 @@ def flat_png(grey: Pixels) -> bytes:
 
 def overlay(name: str, pixels: Pixels, analysis: Analysis, decision: str | None = None) -> dict[str, bytes]:
     return {overlay_path(name): encode_image(drawing.overlay(pixels, analysis, decision), ".jpg")}
+
+
+def thumbnail(pixels: Pixels, analysis: Analysis) -> bytes | None:
+    if not (close_up := drawing.close_up(pixels, analysis)):
+        return None
+    outlined, size = drawing.outlined(close_up, analysis.measured), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    return encode_image(cv2.resize(outlined, size, interpolation=cv2.INTER_AREA).astype("uint8"), ".jpg")
+
+
+def sampled(names: Iterable[str], count: int = SAMPLE) -> list[str]:
+    """By a digest of each name, so that a batch can draw the sample while it has the pixels."""
+    return heapq.nsmallest(count, names, key=lambda name: hashlib.blake2s(name.encode()).digest())
 
 
 def paths(name: str, masks: bool, overlays: bool) -> list[str]:

@@ -31,13 +31,13 @@ def content_key(data: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(data)
 
 
-def key_of(file: InputFile) -> str | None:
-    """None for a file that cannot be read."""
-    return _key_and_size(file)[0]
-
-
-def keys_of(files: list[InputFile]) -> list[str | None]:
-    return list(map_in_order(key_of, files, usable_cores()))
+def key_and_size(file: InputFile) -> tuple[str | None, int]:
+    """The key of a file that cannot be read is None."""
+    try:
+        data = file.read()
+    except ImageError:
+        return None, 0
+    return content_key(data), len(data)
 
 
 def find_again(database: Database, home: Path, paths: list[Path]) -> int:
@@ -47,7 +47,7 @@ def find_again(database: Database, home: Path, paths: list[Path]) -> int:
         rows = connection.execute("SELECT id, name, key FROM photographs WHERE key IS NOT NULL").fetchall()
     by_name: dict[tuple[str, str], tuple[str, InputFile]] = {}
     by_key: dict[str, InputFile] = {}
-    for file, (key, size) in zip(files, map_in_order(_key_and_size, files, usable_cores()), strict=True):
+    for file, (key, size) in zip(files, map_in_order(key_and_size, files, usable_cores()), strict=True):
         if key:
             by_key[key] = file
             for known_as in (key, format_1.stand_in_key(file.name, size), format_1.stand_in_key(file.name, "")):
@@ -62,11 +62,3 @@ def find_again(database: Database, home: Path, paths: list[Path]) -> int:
                 for table in ("photographs", "readings", "decisions") if key != known_as else ():
                     connection.execute(f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?", [key, known_as])
     return count
-
-
-def _key_and_size(file: InputFile) -> tuple[str | None, int]:
-    try:
-        data = file.read()
-    except ImageError:
-        return None, 0
-    return content_key(data), len(data)

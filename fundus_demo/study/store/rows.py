@@ -1,8 +1,8 @@
 """The rows of a study's photographs, kept in step with readings, facts and decisions inside one transaction."""
 
 import sqlite3
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Turn
@@ -10,7 +10,6 @@ from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.study.entries import Entry, Facts
 from fundus_demo.study.store import listing, outputs
 from fundus_demo.study.store.decisions import Decisions
-from fundus_demo.study.store.outcome import Outcome
 from fundus_demo.study.store.readings import Reading
 from fundus_demo.study.store.settings import Options
 
@@ -24,6 +23,21 @@ NO_OUTLINES = (
 class Gone(FundusError):
     def __init__(self, message: str = "That photograph is no longer in the study.") -> None:
         super().__init__(message)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A file's row as if nobody had decided anything. `files` are by their path within the results folder."""
+
+    entry: Entry
+    reading: Reading | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    patch: bytes | None = None
+    thumbnail: bytes | None = None
+
+    @classmethod
+    def error(cls, reason: str, cause: str) -> Self:
+        return cls(Entry(reason=reason, cause=cause))
 
 
 class Rows:

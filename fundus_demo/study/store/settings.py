@@ -106,23 +106,13 @@ class Settings:
 class RecordedRelease(Release):
     """What a study remembers of its release: enough to word a report, though the weights may be gone."""
 
-    settings: Settings
+    name: str = ""
+    revision: str = ""
+    digest: str = ""
 
     @classmethod
-    def of(cls, settings: Settings, config: str | None) -> Self:
+    def of(cls, made: Settings, config: str | None) -> Self:
         # Format 1 kept no config, so nothing is claimed about the release's accuracy.
         blank: dict[str, Any] = {"sha256": {}, "training": {}}
         known = Config.model_validate_json(config) if config else Config.model_construct(**blank)
-        return cls(Path(), known, settings=settings)
-
-    @property
-    def name(self) -> str:
-        return self.settings.model_name
-
-    @property
-    def revision(self) -> str:
-        return self.settings.model_revision
-
-    @property
-    def digest(self) -> str:
-        return self.settings.model_digest
+        return cls(Path(), known, name=made.model_name, revision=made.model_revision, digest=made.model_digest)

@@ -1,5 +1,6 @@
 """A batch resumes after anything, and ends with the same folder as an undisturbed one."""
 
+import importlib
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -95,12 +97,18 @@ def test_after_a_full_disk(photos, undisturbed, tmp_path, room):
     assert contents(tmp_path) == undisturbed
 
 
-def test_a_dead_worker_costs_one_row(photos, undisturbed, tmp_path):
+def test_a_dead_worker_costs_nothing(photos, undisturbed, tmp_path):
     part_way(process := start(photos, tmp_path), tmp_path)[0].kill()
-    assert process.wait(60) == 3
-    assert (row_count(tmp_path), (tmp_path / "results.csv").read_text().count("The worker died")) == (COUNT, 1)
-    analyze(photos, tmp_path)
+    assert process.wait(60) == 0
     assert contents(tmp_path) == undisturbed
+
+
+def test_a_file_that_kills_its_worker_costs_one_row(tmp_path, monkeypatch):
+    (tmp_path / "deadly.py").write_text("import os\ndef job(task): return os._exit(1) if task.name == 0 else task.name")
+    monkeypatch.syspath_prepend(tmp_path)
+    tasks = [SimpleNamespace(name=number) for number in range(99)]
+    lost, *others = workers.in_processes(importlib.import_module("deadly").job, tasks, 2)
+    assert (lost.entry.cause, others) == ("the worker died", list(range(1, 99)))
 
 
 def test_two_runs_cannot_share_a_folder(photos, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from fundus_demo.cli import main
 from fundus_demo.study.cohort.agreement import Figures
 from fundus_demo.study.entries import Entry, Facts
-from fundus_demo.study.store.outcome import Outcome
+from fundus_demo.study.store.rows import Outcome
 from fundus_demo.study.store.settings import Options
 from fundus_demo.study.study import Study
 
