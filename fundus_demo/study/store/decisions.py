@@ -2,9 +2,9 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,28 @@ Word = tuple[str, str, str, str]  # a picture's key, a field, a time, and the va
 
 # A person accepts a reading, not whatever a later model or a turn makes of the picture.
 SAME_READING = 0.02
+
+
+class Author(NamedTuple):
+    """Who spoke. The page adds which look at the photograph it was, and a name for the action so as to save it once."""
+
+    name: str | None = None
+    look: str | None = None
+    action: str | None = None
+
+
+class Said(NamedTuple):
+    field: str
+    at: str
+    by: Author
+
+
+class Rival(NamedTuple):
+    """Outlines that were drawn without sight of someone else's. They change no reading until a person chooses them."""
+
+    outlines: Segmentation
+    drawn_at: Turn
+    by: Author
 
 
 @dataclass(frozen=True)
@@ -37,6 +59,15 @@ class Decision:
     verdict: Judgement | None = None
     vcdr_seen: float | None = None
     at: str | None = None
+    by: str | None = None
+    fovea: tuple[float, float] | Literal["absent"] | None = None
+    fovea_at: Turn = 0
+    rivals: tuple[Rival, ...] = ()
+    # Every word so far, the earliest first.
+    said: tuple[Said, ...] = field(default=(), repr=False)
+
+    def author_of(self, matter: str) -> Author:
+        return next((word.by for word in reversed(self.said) if word.field == matter), Author())
 
     def applied(self, reading: Analysis, stated: Stated) -> Analysis:
         """A decision outranks the eye and the scale that came with the photograph."""
@@ -58,7 +89,7 @@ class Decision:
         """What a person set."""
         moved = analysis.correction.moved_from(analysis.combined) if analysis.correction else set()
         parts = {"disc": "disc" in moved, "cup": "cup" in moved, "eye": self.eye != "unknown"}
-        parts |= {"scale": bool(self.mm_per_px), "turn": self.turn is not None}
+        parts |= {"scale": bool(self.mm_per_px), "turn": self.turn is not None, "fovea": bool(self.fovea)}
         return tuple(part for part, set_by_a_person in parts.items() if set_by_a_person)
 
 
@@ -72,21 +103,48 @@ class Decisions:
         return bool(self._execute("SELECT 1 FROM decisions").fetchone())
 
     def on(self, key: str | None) -> Decision:
-        latest = self._execute("SELECT max(at), value FROM decisions WHERE key = ? GROUP BY field", [key])
-        said: dict[str, Any] = {}
-        for at, value in sorted(latest):
-            said |= json.loads(value) | {"at": f"{at[:19]}Z"}
-        if drawn := said.get("outlines"):
-            height, width, disc, cup = drawn
-            said["outlines"] = Segmentation(height, width, Outline(np.array(disc)), Outline(np.array(cup)))
-        return Decision(**said)
+        words = self._execute("SELECT field, at, json_extract(value, '$.by') FROM decisions WHERE key = ?", [key])
+        said = [Said(matter, at, Author(*json.loads(by or "[]"))) for matter, at, by in words]
+        if not said:
+            return Decision()
+        said.sort(key=lambda word: word.at)
+        now: dict[str, Any] = {}
+        for word in {word.field: word for word in said if word.field != "rival"}.values():
+            value = self._value(key, word)
+            if word.field == "fovea":
+                place = value["fovea"]
+                value = {
+                    "fovea": tuple(place) if isinstance(place, list) else place,
+                    "fovea_at": value.get("drawn_at", 0),
+                }
+            now |= value
+        if now.get("outlines"):
+            now["outlines"] = _unlisted(now["outlines"])
+        if last := [word for word in said if word.field != "rival"][-1:]:
+            now |= {"at": f"{last[0].at[:19]}Z", "by": last[0].by.name}
+        return Decision(**now, rivals=self._rivals(key, said), said=tuple(said))
 
-    def save(self, key: str, field: str, value: Any, **context: Any) -> None:
+    def _rivals(self, key: str | None, said: list[Said]) -> tuple[Rival, ...]:
+        """The last outlines of each look, since someone last chose."""
+        rivals: dict[str | None, Rival] = {}
+        for word in (word for word in reversed(said) if word.field == "rival"):
+            if not (value := self._value(key, word))["rival"]:
+                break
+            rivals.setdefault(word.by.look, Rival(_unlisted(value["rival"]), value["drawn_at"], word.by))
+        return tuple(reversed(rivals.values()))
+
+    def _value(self, key: str | None, word: Said) -> dict[str, Any]:
+        query = "SELECT json_remove(value, '$.by') FROM decisions WHERE key = ? AND field = ? AND at = ?"
+        return json.loads(self._execute(query, [key, word.field, word.at]).fetchone()[0])
+
+    def save(self, key: str, field: str, value: Any, by: Author | str | None = None, **context: Any) -> None:
         """Add one field's new value, with whatever is needed to understand it later."""
         (last,) = self._execute("SELECT max(at) FROM decisions WHERE key = ?", [key]).fetchone()
         now = datetime.now(UTC)
         if last:  # a reviewer whose clock is behind must still have the last word
             now = max(now, datetime.fromisoformat(last) + timedelta(microseconds=1))
+        if by:
+            context["by"] = Author(by) if isinstance(by, str) else by
         said = json.dumps({field: value, **context}, default=_listed, allow_nan=False)
         self.take([(key, field, now.isoformat("T", "microseconds"), said)])
 
@@ -106,6 +164,11 @@ class Decisions:
 def _listed(outlines: Segmentation) -> list[Any]:
     assert outlines.disc and outlines.cup
     return [outlines.height, outlines.width, outlines.disc.points.tolist(), outlines.cup.points.tolist()]
+
+
+def _unlisted(listed: list[Any]) -> Segmentation:
+    height, width, disc, cup = listed
+    return Segmentation(height, width, Outline(np.array(disc)), Outline(np.array(cup)))
 
 
 def fits(outlines: Segmentation, reading: Analysis) -> bool:
