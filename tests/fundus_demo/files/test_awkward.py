@@ -10,6 +10,7 @@ import numpy as np
 import pillow_heif
 import pydicom
 import pytest
+import simplejpeg
 import tifffile
 from PIL import Image, ImageOps
 from pydicom import uid
@@ -100,6 +101,45 @@ def test_a_damaged_jpeg_inside_another_format(clean, dicom):
         assert error(read_image(data), clean) < 2
         with pytest.raises(ImageError, match="damaged"):
             read_image(zeroed(data, len(data) // 2, 1024))
+
+
+def padded(data, padding):
+    return data[:-2] + padding + data[-2:]
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_padding_before_a_jpeg_s_markers_is_harmless(clean, dicom, options):
+    for quality in range(80, 86):
+        data = saved(clean[::3, ::3], "JPEG", quality=quality, **options)
+        wanted = np.asarray(Image.open(io.BytesIO(data)))
+        for padding in (*map(bytes, (*range(1, 13), 511, 5000)), b"\x55" * 20, b"\xff" * 9, bytes(20) + b"\xff\xff"):
+            assert np.array_equal(read_image(padded(data, padding) + b"a trailer"), wanted)
+            assert np.array_equal(read_image(data.replace(b"\xff\xdb", padding + b"\xff\xdb", 1)), wanted)
+        assert np.array_equal(read_image(padded(data, b"\x12\x34\x56\x78\x9a\xbc\xde\x01")), wanted)
+    assert np.array_equal(read_image(baseline(dicom, wanted, padded(data, bytes(20)))), wanted)
+
+
+def test_damage_is_not_taken_for_padding(clean):
+    data = saved(clean, "JPEG", quality=98)
+    middle, end = len(data) // 2, len(data) - 2
+    slipped = [data[:middle] + data[middle - size :] for size in range(512, 2048, 64)]
+    for spoilt in (*slipped, zeroed(data, end - 4096), zeroed(data, middle), data[:middle] + data[-2:]):
+        for padding in (b"", bytes(40)):
+            with pytest.raises(ImageError, match="damaged"):
+                read_image(padded(spoilt, padding))
+
+
+def test_a_slip_of_a_few_blocks_above_a_black_border_is_not_taken_for_padding(clean):
+    data, slips = saved(np.pad(clean, [(0, 64), (0, 0), (0, 0)]), "JPEG", quality=95), 0
+    for start in range(2000, len(data) - 2000, 200):
+        spoilt = data[:start] + data[start - 128 :]
+        try:
+            simplejpeg.decode_jpeg(spoilt, strict=True)
+        except ValueError as complaint:
+            slips += "extraneous" in str(complaint)
+            with pytest.raises(ImageError, match="damaged"):
+                read_image(spoilt)
+    assert slips > 10
 
 
 def test_bytes_after_a_jpeg_are_harmless(example, pixels):
