@@ -87,7 +87,7 @@ def _contents(root: Path) -> list[tuple[Path, str | None]]:
     def note(path: Path, error: OSError) -> None:
         unreadable.append((path, f"It cannot be opened: {error.strerror or error}."))
 
-    return [(path, _why_pass_over(path)) for path in _files(root, note)] + unreadable
+    return [(path, why_pass_over(path)) for path in _files(root, note)] + unreadable
 
 
 def _files(root: Path, note: Callable[[Path, OSError], None]) -> Iterator[Path]:
@@ -100,7 +100,8 @@ def _earlier_results(names: list[str]) -> set[str]:
     return {MASKS, OVERLAYS, *filter(STUDY_FILES.fullmatch, names)} if {RESULTS, SETTINGS} & {*names} else set()
 
 
-def _why_pass_over(path: Path) -> str | None:
+def why_pass_over(path: Path) -> str | None:
+    """None for a file that gets a row when it is found in a folder or a zip."""
     if is_picture(path.name):
         return None
     if RAW_SUFFIXES.fullmatch(path.suffix):
