@@ -17,6 +17,7 @@ from fundus_demo.files.labels.regions import from_disc_and_cup, outer_and_inner
 Fill = Callable[[int, int], Region]
 
 UNIT_CIRCLE = directions(np.linspace(0, 2 * np.pi, 256, endpoint=False))
+BOX_CORNERS = 4
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,24 @@ class Drawing:
         return from_disc_and_cup(discs[0], cups[0] if cups else None, str(self))
 
 
-def polygons(each: Sequence[ArrayLike], whole: float | None = None) -> Fill:
-    """Each is a run of x, y. They are in pixels, unless `whole` is the number that stands for the picture's side."""
+def polygons(each: Sequence[ArrayLike], whole: float | None = None) -> Fill | None:
+    """Each is a run of x, y, in pixels unless `whole` is the number that stands for the picture's side.
 
-    def fill(height: int, width: int) -> Region:
-        region = np.zeros((height, width), bool)
-        for points in each:
-            outline = Outline(np.reshape(points, (-1, 2)) * ([width / whole, height / whole] if whole else 1.0))
-            window = outline.window(height, width)
-            region[window] |= outline.fill(window)
-        return region
+    Four corners or fewer are a box or a point, whatever the tool calls them, and give None.
+    """
+    corners = [set(zip(run[::2], run[1::2], strict=False)) for run in (np.ravel(points).tolist() for points in each)]
+    if 0 < max(map(len, corners)) <= BOX_CORNERS:
+        return None
+    return partial(filled, each, whole)
 
-    return fill
+
+def filled(each: Sequence[ArrayLike], whole: float | None, height: int, width: int) -> Region:
+    region = np.zeros((height, width), bool)
+    for points in each:
+        outline = Outline(np.reshape(points, (-1, 2)) * ([width / whole, height / whole] if whole else 1.0))
+        window = outline.window(height, width)
+        region[window] |= outline.fill(window)
+    return region
 
 
 def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Floats:

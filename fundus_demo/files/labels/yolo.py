@@ -1,6 +1,5 @@
 """YOLO polygons: a text file for each photograph, whose lines are a class's number and then x, y from 0 to 1."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.shapes import Drawing, Shape, polygons
 
 FORMAT = "YOLO"
-LINE = re.compile(r"\s*\d+(\s+-?([01](\.\d*)?|\.\d+|\d(\.\d+)?e-\d+)){4,}\s*")
-BOX_NUMBERS = 5  # four, and perhaps a confidence
+MIN_NUMBERS = 5  # a class and a box
+MAX_COORDINATE = 2  # an outline may leave the picture a little
 
 
 def names_classes(file: Path) -> bool:
@@ -27,7 +26,7 @@ def read(files: list[Path], classes: Classes) -> Iterator[Label]:
     names_by_folder = {file.parent: names for file in filter(names_classes, files) if texts and (names := _names(file))}
     for file in texts:
         lines = [line for line in _text(file).splitlines() if line.strip()]
-        if any(map(LINE.fullmatch, lines)):
+        if any(map(_numbers, lines)):
             names = next((names_by_folder[folder] for folder in file.parents if folder in names_by_folder), {})
             if mask := Drawing(file, file.name, [_shape(file, line, names) for line in lines]).painter(classes):
                 yield Label(file, FORMAT, file.parent, (file.stem,), mask)
@@ -37,13 +36,22 @@ def _text(file: Path) -> str:
     return read_bytes(file).decode("utf-8-sig", errors="replace")
 
 
+def _numbers(line: str) -> list[float]:
+    """However they are written, such as 1.0 or 1e+00 for a class. Empty for a line of anything else."""
+    try:
+        number, *rest = numbers = [float(word) for word in line.split()]
+    except ValueError:
+        return []
+    fits = len(numbers) >= MIN_NUMBERS and number.is_integer() and all(abs(one) < MAX_COORDINATE for one in rest)
+    return numbers if fits else []
+
+
 def _shape(file: Path, line: str, names: dict[str, str]) -> Shape:
-    if not LINE.fullmatch(line):
+    if not (numbers := _numbers(line)):
         raise FundusError(f"{file} has the line {line[:40]!r}; expected a class's number, and then x, y from 0 to 1.")
-    number, *numbers = line.split()
+    number, points = str(int(numbers[0])), numbers[1:]
     # A prediction ends with its confidence.
-    points = [float(value) for value in numbers[: len(numbers) // 2 * 2]]
-    return Shape(names.get(number, number), polygons([points], whole=1) if len(numbers) > BOX_NUMBERS else None)
+    return Shape(names.get(number, number), polygons([points[: len(points) // 2 * 2]], whole=1))
 
 
 def _names(file: Path) -> dict[str, str]:
