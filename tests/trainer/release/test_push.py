@@ -33,7 +33,10 @@ def test_a_push_is_one_private_tagged_commit_whose_printed_line_loads_it(hub, ca
     repo, printed = hub.repos["model", "ada/fundus-demo"], capsys.readouterr().out
     assert repo.private
     assert len(repo.commits) == 1
-    assert set(hub.head("ada/fundus-demo")) == {WHEEL, *(path.name for path in BUNDLED.iterdir())}
+    assert set(hub.head("ada/fundus-demo")) == {WHEEL, "LICENSE", *(path.name for path in BUNDLED.iterdir())}
+    terms, _, licence = hub.head("ada/fundus-demo")["LICENSE"].decode().partition("GNU AFFERO GENERAL PUBLIC LICENSE")
+    assert all(words in terms for words in ("research and education only", "- REFUGE: Orlando"))
+    assert "TERMS AND CONDITIONS" in licence
     assert f"{hub.address}/ada/fundus-demo (private)" in printed
     (tag,) = repo.refs.keys() - {"main"}
     assert f"@{tag}" in printed
