@@ -168,7 +168,8 @@ def _pictures(name, make, photographs="images"):
         for stem, outlines in drawn.items():
             made = make(np.sum(regions(outlines), axis=0, dtype=np.uint8))
             for part, picture in zip(("disc", "cup"), made if isinstance(made, tuple) else [made], strict=False):
-                save(folder / name.format(stem=stem, part=part, initials=f"O{part[0].upper()}"), picture)
+                words = {"part": part, "initials": f"O{part[0].upper()}", "drishti": part.replace("disc", "OD")}
+                save(folder / name.format(stem=stem, **words), picture)
         return folder / photographs
 
     return write
@@ -186,6 +187,13 @@ def _indexed(numbers):
 
 def _apart(numbers):
     return np.uint8(255) * (numbers > 0), np.uint8(255) * (numbers == 2)
+
+
+def _soft_maps(numbers):
+    """Of four raters, two of whom strayed and one of whom fell short."""
+    regions = numbers > 0, numbers == 2
+    votes = (np.where(one, 3 + np.roll(one, 5, 0), 2 * np.roll(one, 5, 0)) for one in regions)
+    return tuple(np.round(each * 255 / 4).astype(np.uint8) for each in votes)
 
 
 WRITERS = {
@@ -206,5 +214,8 @@ WRITERS = {
     "transparent": _pictures("{stem}_mask.png", _as((0, 0, 0, 0), (0, 0, 0, 255), (0, 255, 0, 255)), "."),
     "_disc and _cup": _pictures("{stem}_{part}.png", _apart, "."),
     "_OD and _OC": _pictures("masks/{stem}_{initials}.png", lambda numbers: (numbers == 0, numbers != 2)),
+    "discs/ and cups/": _pictures("{part}s/{stem}.png", _apart),
+    "part first": _pictures("masks/optic_{part}_{stem}.png", _apart),
+    "Drishti-GS": _pictures("GT/{stem}/SoftMap/{stem}_{drishti}segSoftmap.png", _soft_maps, "Images/GLAUCOMA"),
     "rim and cup in folders": _pictures("{part}/{stem}.png", lambda numbers: (numbers == 1, numbers == 2)),
 }

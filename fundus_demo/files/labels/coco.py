@@ -13,12 +13,10 @@ from pydantic import BaseModel, FiniteFloat
 from fundus_demo.core.geometry import Region
 from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.label import Label
-from fundus_demo.files.labels.names import before_upload
 from fundus_demo.files.labels.shapes import Drawing, Fill, Shape, polygons
 
 FORMAT = "COCO"
-# Roboflow renames eye.jpg to eye_jpg.rf.<digest>.jpg.
-ROBOFLOW_NAME = re.compile(r"_(\w{3,4})\.rf\.\w+\.\w+$")
+Point = tuple[FiniteFloat, FiniteFloat]
 
 
 class _Runs(BaseModel):
@@ -29,7 +27,7 @@ class _Runs(BaseModel):
 class _Annotation(BaseModel):
     image_id: int | str
     category_id: int
-    segmentation: list[list[FiniteFloat]] | _Runs | None = None
+    segmentation: list[FiniteFloat] | list[list[FiniteFloat | Point]] | _Runs | None = None
 
 
 class _Image(BaseModel):
@@ -65,16 +63,17 @@ def read(file: Path, content: Any, classes: Classes) -> Iterator[Label]:
     for image in saved.images:
         stated = PureWindowsPath(image.file_name)
         if mask := Drawing(file, stated.name, shapes[image.id], (image.height, image.width)).painter(classes):
-            names = stated.name, stated.stem, before_upload(stated.name), ROBOFLOW_NAME.sub(r".\1", stated.name)
-            yield Label(
-                file, FORMAT, file.parent.joinpath(subset, *stated.parts[bool(stated.anchor) : -1]), names, mask
-            )
+            folder = file.parent.joinpath(subset, *stated.parts[bool(stated.anchor) : -1])
+            yield Label(file, FORMAT, folder, (stated.name, stated.stem), mask)
 
 
 def _fill(annotation: _Annotation) -> Fill | None:
     if isinstance(annotation.segmentation, _Runs):
         return partial(_from_runs, annotation.segmentation)
-    return polygons(annotation.segmentation) if annotation.segmentation else None
+    if not (listed := annotation.segmentation):
+        return None
+    # It should be a list of polygons, but scripts also write one polygon's numbers or points.
+    return polygons([listed] if np.size(listed[0]) <= 2 else listed)
 
 
 def _from_runs(runs: _Runs, height: int, width: int) -> Region:

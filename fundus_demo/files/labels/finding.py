@@ -81,6 +81,7 @@ def drawings_among(files: list[Path], classes: Classes) -> Iterator[Label]:
 def _labels_in(paths: Paths, classes: Classes) -> dict[Label, Path]:
     """Each with the folder that its place is counted from."""
     labels: dict[Label, Path] = {}
+    masks: dict[Path, Path] = {}
     loose = []
     for given in dict.fromkeys(map(_absolute, paths)):
         if not given.exists():
@@ -89,16 +90,18 @@ def _labels_in(paths: Paths, classes: Classes) -> dict[Label, Path]:
             files = list(walk(given)) if given.is_dir() else members(given)
             drawings = list(drawings_among(files + _class_names_above(given), classes))
             found = [file for file in files if is_picture(file.name)]
-            masks = masks_among(found, given)
+            named = masks_among(found, given, classes)
             # A folder with nothing else in it is one of masks, and pictures that are only drawn on are photographs.
-            masks = (masks or found) if not drawings else masks if len(masks) < len(found) else []
-            labels |= dict.fromkeys([*drawings, *labels_from(masks)], given)
+            masks |= dict.fromkeys((named or found) if not drawings else named if named != found else [], given)
+            labels |= dict.fromkeys(drawings, given)
         else:
             loose.append(given)
     if loose:
         root = Path(os.path.commonpath([file.parent for file in loose]))
-        drawings = list(drawings_among(loose + _class_names_above(loose[0]), classes))
-        labels |= dict.fromkeys([*drawings, *labels_from([file for file in loose if is_picture(file.name)])], root)
+        labels |= dict.fromkeys(drawings_among(loose + _class_names_above(loose[0]), classes), root)
+        masks |= {file: root for file in loose if is_picture(file.name)}
+    # The discs and the cups may be in two of the paths.
+    labels |= {label: masks[(label.file, *label.other_files)[-1]] for label in labels_from(list(masks), classes)}
     if not labels:
         raise FundusError(f"No outlines were found in {', '.join(map(str, paths))}. Expected {EXPECTED}.")
     return labels

@@ -1,11 +1,12 @@
 """Label Studio's JSON and JSON-MIN exports: polygons and ellipses in percent, and brush strokes."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from io import StringIO
 from pathlib import Path, PureWindowsPath
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import numpy as np
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, TypeAdapter
@@ -15,11 +16,11 @@ from fundus_demo.core.geometry import Region
 from fundus_demo.files.inputs import is_picture
 from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.label import Label
-from fundus_demo.files.labels.names import before_upload
-from fundus_demo.files.labels.shapes import Drawing, Fill, Shape, ellipse, polygons
+from fundus_demo.files.labels.shapes import Drawing, Fill, Shape, ellipse, filled, polygons
 
 FORMAT = "Label Studio"
 NAMED_BY = AliasChoices("polygonlabels", "ellipselabels", "brushlabels", "rectanglelabels", "labels")
+UPLOADS = re.compile(r"(^|/)upload(/\d+)?$")
 
 
 class _Region(BaseModel):
@@ -59,18 +60,17 @@ def read(file: Path, content: Any, classes: Classes) -> Iterator[Label]:
         shapes = [Shape(region.names[0], _fill(region)) for region in regions]
         size = (regions[0].original_height, regions[0].original_width) if regions else (None, None)
         if mask := Drawing(file, stated.name, shapes, size).painter(classes):
-            names = stated.name, before_upload(stated.name), stated.stem, before_upload(stated.stem)
             # An upload's folder is only the project's number.
-            folders = () if stated.parts[1:3] == ("data", "upload") else stated.parts[bool(stated.anchor) : -1]
-            yield Label(file, FORMAT, file.parent.joinpath(*folders), names, mask)
+            folders = () if UPLOADS.search(stated.parent.as_posix()) else stated.parts[bool(stated.anchor) : -1]
+            yield Label(file, FORMAT, file.parent.joinpath(*folders), (stated.name, stated.stem), mask)
 
 
 def _photograph(file: Path, data: dict[str, Any]) -> PureWindowsPath:
-    """The field may have any name. A file served from disk is /data/local-files/?d=PATH."""
+    """The field may have any name. The file is the address's path, or in its query, as in ?d= and ?filepath=."""
     for address in (urlsplit(value) for value in data.values() if isinstance(value, str)):
-        path = PureWindowsPath(parse_qs(address.query).get("d", [unquote(address.path)])[0])
-        if is_picture(path.name):
-            return path
+        for path in (unquote(address.path), *(value for _, value in parse_qsl(address.query))):
+            if is_picture(path):
+                return PureWindowsPath(path)
     raise FundusError(f"A task in {file} names no photograph.")
 
 
@@ -97,7 +97,7 @@ def _fill(region: _Region) -> Fill | None:
 
 def _ellipse(region: _Region, height: int, width: int) -> Region:
     centre, radii = np.array([[region.x, region.y], [region.radiusX, region.radiusY]]) * [width, height] / 100
-    return polygons([ellipse(centre, radii, region.rotation)])(height, width)
+    return filled([ellipse(centre, radii, region.rotation)], None, height, width)
 
 
 def _brushed(packed: bytes, height: int, width: int) -> Region:

@@ -1,7 +1,6 @@
 """Masks as pictures: grey, indexed or in colour, and whole or one each for the disc and the cup."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,18 +8,30 @@ import numpy as np
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Pixels, Region, box_of
-from fundus_demo.core.masks import OUTSIDE
+from fundus_demo.core.masks import CUP, OUTSIDE
 from fundus_demo.files.images import read_values
 from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.regions import as_mask, from_disc_and_cup, outer_and_inner
 
 FORMAT = "masks"
 MAX_VALUES_SHOWN = 8
+# A soft map's grey is the share of raters who took a pixel in. Exactly half may be rounded up to 128.
+MOST_RATERS = 129
 
 
-def whole(file: Path, *names: str) -> Label:
+def whole(file: Path, *names: str, called_cup: bool = False) -> Label:
     """One picture of the disc and cup, or of the disc alone, in any values."""
-    return Label(file, FORMAT, file.parent, names or (file.stem,), partial(read_mask, file, str(file)))
+
+    def mask(height: int, width: int) -> Pixels:
+        read = read_mask(file, str(file), height, width)
+        if called_cup and not (read == CUP).any():
+            raise FundusError(
+                f"{file} is a picture of the cup, by its name or its folder's, and needs one picture of its disc, "
+                "whose path has disc in place of cup."
+            )
+        return read
+
+    return Label(file, FORMAT, file.parent, names or (file.stem,), mask)
 
 
 def apart(discs: Sequence[Path], cups: Sequence[Path], *names: str) -> Label:
@@ -30,7 +41,7 @@ def apart(discs: Sequence[Path], cups: Sequence[Path], *names: str) -> Label:
         disc, cup = (_majority(files, height, width) for files in (discs, cups))
         return from_disc_and_cup(disc, cup, f"{discs[0]} and {cups[0].name}")
 
-    return Label(discs[0], FORMAT, discs[0].parent, names, mask, other_files=(*discs[1:], *cups))
+    return Label(discs[0], FORMAT, cups[0].parent, names, mask, other_files=(*discs[1:], *cups))
 
 
 def read_mask(source: Path | bytes, name: str, height: int, width: int) -> Pixels:
@@ -62,6 +73,8 @@ def _regions(
     if values.shape[:2] != (height, width):
         size = f"{values.shape[1]} x {values.shape[0]}"
         raise FundusError(f"The mask {name} is {size}, but the upright photograph is {width} x {height}.")
+    if "softmap" in Path(name).name.casefold():
+        values = (np.atleast_3d(values)[..., 0] >= MOST_RATERS).view(np.uint8)
     kinds = values if values.ndim == 2 else _colour_numbers(values)
     in_corners, counts = np.unique(kinds[[0, 0, -1, -1], [0, -1, 0, -1]], return_counts=True)
     outside = in_corners[counts.argmax()]

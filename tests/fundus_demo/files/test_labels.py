@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fundus_demo import FundusError, Segmentation
+from fundus_demo.core.geometry import Outline
 from fundus_demo.core.masks import disc_and_cup, paint
 from fundus_demo.files.labels.classes import add_classes_option, part_named
 from fundus_demo.files.labels.finding import find_label, find_labels
@@ -229,6 +230,90 @@ def test_files_given_one_by_one(tmp_path, outlines, mask):
         read(write.labelme(tmp_path, {"other": outlines}) / "other.json")
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("discs/p1/a_OD.png", "cups/p1/a_OD.png"),
+        ("OD/p1/a_OD_OD.png", "OC/p1/a_OD_OC.png"),
+        ("Optic Disk Masks/a_OD.tif", "CupMasks/a_OD.png"),
+        ("cup study/a_OD_disc.png", "cup study/a_OD_cup_mask.png"),
+        ("p1/a_disc_OD.png", "p1/a_excavation_OD.png"),
+        ("Papille/a_OD.png", "Exkavation/a_OD.png"),
+    ],
+)
+def test_a_picture_of_the_cup_is_joined_to_its_disc_s_and_never_taken_for_it(tmp_path, mask, names):
+    classes, photograph = {"Papille": "disc", "Exkavation": "cup"}, "a_OD.jpg"
+    disc, cup = (save(tmp_path / name, part) for name, part in zip(names, disc_and_cup(mask), strict=True))
+    for paths in ([tmp_path], [disc, cup], [disc.parent, cup.parent]):
+        assert np.array_equal(find_label(paths, photograph, classes).mask(*SIZE), mask)
+    disc.unlink()
+    for path in (tmp_path, cup, cup.parent):
+        with pytest.raises(FundusError, match="is a picture of the cup"):
+            find_label([path], photograph, classes).mask(*SIZE)
+    assert np.array_equal(find_label([save(cup, mask)], photograph, classes).mask(*SIZE), mask), "a whole mask is one"
+
+
+@pytest.mark.parametrize("writer", ["labelme", "roboflow", "label_studio", "yolo", "yolo_without_names"])
+@pytest.mark.parametrize("corners", [[0, 1, 2, 3], [0, 1, 2, 3, 0]])
+def test_four_corners_are_a_box_in_every_format(tmp_path, writer, corners):
+    box = np.array([[-1, -1], [1, -0.9], [1, 1], [-1, 0.9]])[corners]
+    WRITERS[writer](tmp_path, {"a": (Outline(100 + 50 * box), Outline(100 + 20 * box))})
+    with pytest.raises(FundusError, match="is a box or a point"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("style", ["%.6f", "%.18e", "%.6E"])
+def test_yolo_numbers_as_a_script_writes_them(tmp_path, outlines, mask, style):
+    rows = [[number, *(one.points / [WIDTH, HEIGHT]).ravel()] for number, one in enumerate(outlines)]
+    np.savetxt(tmp_path / "a.txt", rows, style)
+    save(tmp_path / "classes.txt", "disc\ncup")
+    assert least_dice(read(tmp_path), mask) > 0.999
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 2), (1, -1, 2)])
+def test_a_coco_polygon_however_it_is_nested(tmp_path, outlines, shape):
+    saved = json.loads((file := write.roboflow(tmp_path, {"a": outlines}) / "_annotations.coco.json").read_text())
+    wanted = read(file)
+    for one in saved["annotations"]:
+        one["segmentation"] = np.reshape(one["segmentation"], shape).tolist()
+    assert np.array_equal(read(save(file, saved)), wanted)
+
+
+@pytest.mark.parametrize("writer", ["labelme", "roboflow", "label_studio", "yolo", "white cup", "_disc and _cup"])
+def test_what_tools_do_to_a_name_is_undone_in_every_format(tmp_path, outlines, writer):
+    renamed = {
+        "a.jpg": "a_jpg.rf.0f3a9c7e51b24d68a0c1e2f3b4d5a6c7",
+        "b.JPG": "b_JPG.rf.0f3a_jpg.rf.77c1",
+        "c.jpg": "1a2b3c4d-c",
+        "d.png": "9f8e7d6c__1a2b3c4d-d",
+        "left eye (1).jpg": "1a2b3c4d-left_eye_1",
+        "left eye (2).tif": "left-eye-2-_tif.rf.0f3a",
+        "O'Brien 7.jpg": "OBrien_7",
+        "Mu\N{COMBINING DIAERESIS}ller 8.jpg": "M%C3%BCller%208",
+    }
+    drawn = {stem: [Outline(one.points.round(2) + n) for one in outlines] for n, stem in enumerate(renamed.values())}
+    WRITERS[writer](tmp_path, drawn)
+    found, strays = find_labels([tmp_path], renamed)
+    assert (found.keys(), strays) == (renamed.keys(), [])
+    for photograph, stem in renamed.items():
+        assert least_dice(found[photograph].mask(*SIZE), paint(*drawn[stem], *SIZE)) > 0.999
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/storage-data/uploaded/?filepath=upload/7/12345678-a.jpg",
+        "http://localhost:8080/data/upload/12345678-a.jpg",
+        "/data/local-files/?d=eyes%5Cp1%5Ca.jpg",
+        "s3://bucket/p1/a.jpg?signature=1",
+    ],
+)
+def test_label_studio_s_addresses(tmp_path, outlines, address):
+    write.label_studio(tmp_path, {"a": outlines})
+    (task,) = json.loads((file := tmp_path / "project-7.json").read_text())
+    assert list(find_labels([save(file, [task | {"data": {"image": address}}])], ["p1/a.jpg"])[0]) == ["p1/a.jpg"]
+
+
 def test_labelme_files_that_were_renamed_go_by_their_own_name(tmp_path, outlines):
     write.labelme(tmp_path, {"a": outlines})
     (tmp_path / "a.json").rename(tmp_path / "b.json")
@@ -242,6 +327,19 @@ def test_labelme_files_that_were_renamed_go_by_their_own_name(tmp_path, outlines
         (["site/p1/OD.jpg", "site/p2/OD.jpg", "OD.jpg"], ["p1/OD.png", "p2/OD.png", "OD.png"], [0, 1, 2]),
         (["p1/OD.jpg", "p2/OD.jpg"], ["OD.png"], [None, None]),
         (["p2/OD.jpg"], ["p1/OD.png"], [None]),
+        (["siteA/0.jpg"], ["siteB/0.png"], [None]),
+        (["north/p1/OD.jpg"], ["South_Masks/p1/OD.png"], [None]),
+        (["north/p1/OD.jpg", "north/p2/OS.jpg"], ["north_masks/OD.png", "masks/north/p2/rater 1/OS.png"], [0, 1]),
+        (["p1/a.jpg", "test/b.jpg", "val/c.jpg"], ["train/a.png", "train/b.png", "valid/c.png"], [0, None, 2]),
+        (["1/2/OD.jpg", "2/1/OD.jpg", "1/1/OD.jpg"], ["new/2/1/OD.png", "new/1/2/OD.png"], [1, 0, None]),
+        (["train/sick/1.jpg", "test/sick/1.jpg"], ["test/1.png", "train/1.png"], [1, 0]),
+        (["OD.jpg"], ["p1/OD.png", "p2/OD.png"], [None]),
+        (["OD.jpg", "p1/OD.jpg"], ["p2/OD.png"], [None, None]),
+        (["2/1.jpg"], ["1/1.png"], [None]),
+        (["a 1.jpg", "a_1.jpg", "1_11.jpg"], ["a_1.png", "a 1.png", "11_1.png"], [1, 0, None]),
+        (["OD.jpg"], ["20210304-OD.png"], [None]),
+        (["a.jpg", "b.jpg"], ["1a2b3c4d-a.png", "12345678-b.png"], [0, 1]),
+        (["a_jpg.rf.1a.jpg"], ["a_jpg.rf.2b_mask.png"], [None]),
         (["a.jpg", "a.png"], ["a.png.png", "a.jpg.png"], [1, 0]),
         (["a.jpg"], ["masks/unet/a.jpg.png", "masks/combined/a.jpg.png"], [1]),
         (["OD/a.jpg", "OS/a.jpg"], ["OS/a.png", "OD/a.png"], [1, 0]),

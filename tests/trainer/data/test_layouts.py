@@ -263,6 +263,13 @@ def test_photographs_that_nobody_drew_on_are_counted_and_a_lost_one_is_named(tmp
     assert np.array_equal(found["a"], wanted["a"]), "LabelMe's own copy of the photograph stands in"
 
 
+def test_labels_in_another_site_s_folder_are_refused_with_the_cause(tmp_path, mask):
+    save(tmp_path / "images/north/0.jpg")
+    save(tmp_path / "masks/south/0.png", mask)
+    with pytest.raises(FundusError, match=r"south.0\.png is not taken for .*north.0\.jpg, since their folders"):
+        ids(tmp_path)
+
+
 def test_refuge2_s_zip_of_seven_zips(tmp_path, mask):
     organisers(tmp_path / "unpacked", mask)
     for name in ("g0001", "V0001"):

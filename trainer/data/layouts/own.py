@@ -21,17 +21,18 @@ COPIES = re.compile(r"(images|masks)_(cropped|square)|illustrations|gts", re.IGN
 
 def find(root: Path, files: list[Path], classes: Classes = None) -> Layout | None:
     found, copies = _without_copies([file for file in files if is_picture(file.name)])
-    masks = masks_among(found, root)
+    masks = masks_among(found, root, classes)
     drawings = list(drawings_among(files, classes))
     if drawings and len(masks) == len(found):  # photographs in a folder called labels/
         masks = []
-    labels = [*drawings, *labels_from(masks)]
+    labels = [*drawings, *labels_from(masks, classes)]
     if not labels:
         return None
     are_masks = set(masks)
     photographs = {file.relative_to(root).as_posix(): file for file in found if file not in are_masks}
     matched, strays = assign(dict.fromkeys(labels, root), list(photographs))
     entries = [_entry(root, image, matched.get(name)) for name, image in photographs.items()]
+    _refuse_namesakes(strays, entries)
     for label in (label for label in strays if label.format != pictures.FORMAT):
         if not label.embedded:
             raise FundusError(f"The photograph of {label} is missing: put {label.names[0]} in {root} too.")
@@ -57,6 +58,16 @@ def _without_copies(found: list[Path]) -> tuple[list[Path], list[Path]]:
 def _entry(root: Path, image: Path, label: Label | None) -> Entry:
     by_label = split_of(label.folder, root) if label and label.folder.is_relative_to(root) else None
     return Entry(image.stem, image, label, split_of(image.parent, root) or by_label)
+
+
+def _refuse_namesakes(strays: list[Label], entries: list[Entry]) -> None:
+    unlabelled = {entry.id.casefold(): entry.image for entry in entries if not entry.label and entry.split != "test"}
+    for label in (label for label in strays if not label.embedded):
+        if image := next(filter(None, (unlabelled.get(name.casefold()) for name in label.names)), None):
+            raise FundusError(
+                f"{label} is not taken for the label of {image}, since their folders do not match. "
+                "Give them folders of the same names, apart from words such as images and masks."
+            )
 
 
 def _labelled(root: Path, entries: list[Entry], only_masks: bool) -> list[Entry]:

@@ -1,22 +1,16 @@
 """Which photographs train, which validate and which test."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.labels.names import own_words
+from fundus_demo.files.labels.names import SPLIT_FOLDERS as SPLIT_FOLDERS
+from fundus_demo.files.labels.names import own_words, split_named
 from fundus_demo.release.config import checksum
 from trainer.data.files import read_file
 from trainer.data.layouts.layout import Layout
 
-SPLIT_FOLDERS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
 VALIDATION_SHARE = 0.2
-
-
-def split_named(folder: str) -> str | None:
-    named = (s for s, words in SPLIT_FOLDERS.items() if re.fullmatch(rf"(?i)({words})[-_ ]?(\d*|set|data)", folder))
-    return next(named, None)
 
 
 def split_of(folder: Path, root: Path) -> str | None:
