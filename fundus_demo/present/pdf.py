@@ -11,6 +11,7 @@ from fundus_demo.core.geometry import Pixels
 from fundus_demo.files.images import encode_image
 from fundus_demo.files.paths import long_path
 from fundus_demo.present import fonts
+from fundus_demo.present.svg import INK
 
 # In millimetres.
 MARGIN, COLUMN, GAP = 14, 87, 8
@@ -71,7 +72,7 @@ class Pdf(FPDF):
     def chart(self, svg: str) -> None:
         """As wide as the present column."""
         self._choose_font("", 9, bold=False)
-        self.image(io.BytesIO(svg.encode()), x=self.l_margin, w=self.epw)
+        self.image(io.BytesIO(svg.replace(INK, "black").encode()), x=self.l_margin, w=self.epw)
 
     def rows(self, rows: Iterable[Sequence[str]], widths: Sequence[float] | None = None) -> None:
         """A table. `widths` are its columns' shares."""

@@ -47,7 +47,7 @@ def _reading(pdf: Pdf, case: Exhibit, across: int) -> None:
     pictures = [case.overview.pixels, *([drawing.outlined(case.close_up, analysis.measured)] if case.close_up else [])]
     pdf.pictures(pictures, across)
     if analysis.vcdr is not None:
-        pdf.chart(charts.scale(analysis, "black"))
+        pdf.chart(charts.scale(analysis))
         pdf.say(wording.reading(analysis))
     if analysis.reason:
         pdf.say(f"{'Check the outlines. ' * (analysis.status == 'review')}{analysis.reason}", 8, bold=True)
@@ -66,4 +66,4 @@ def _measures(pdf: Pdf, case: Exhibit) -> None:
     pdf.rows(wording.measures(analysis))
     pdf.ln(3)
     pdf.say(wording.RIM_PLOT, bold=True)
-    pdf.chart(charts.rim_plot(analysis, "black"))
+    pdf.chart(charts.rim_plot(analysis))

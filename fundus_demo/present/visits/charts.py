@@ -1,78 +1,72 @@
-"""A series of visits as SVG that the page and the report share. `ink` is the colour of text and axes."""
-
-import math
+"""A series of visits as SVG that the page and the report share."""
 
 import numpy as np
 
-from fundus_demo.present import svg
-from fundus_demo.present.charts import HEIGHT, LEFT, RIGHT, clock_axis, mark_below, round_the_clock, upright_axis
+from fundus_demo.present.charts import ONCE_ROUND, clock
 from fundus_demo.present.drawing import CUP_COLOUR, DISC_COLOUR, SIDE
+from fundus_demo.present.svg import Chart
 from fundus_demo.present.visits.series import Series, Step
 
 BEYOND = "#d9480f"
-INSET = 14
-LABEL_WIDTH = 72  # of a date
+# As shares of the time that the visits span: the room at each end, and what a date's label needs.
+INSET, LABEL_WIDTH = 0.1, 0.3
 
 
-def change_plot(series: Series, ink: str = "currentColor") -> str:
+def change_plot(series: Series) -> str:
     """The baseline's vCDR, and that plus each change."""
     changes = [(step.comparison.change, step.comparison.smallest_change) for step in series.followed if step.comparison]
-    return _over_time(series, series.baseline.shot.analysis.vcdr or 0, changes, 0.1, "vCDR at each visit", ink)
+    return _over_time(series, series.baseline.shot.analysis.vcdr or 0, changes, "vCDR at each visit")
 
 
-def shift_plot(series: Series, ink: str = "currentColor") -> str:
+def shift_plot(series: Series) -> str:
     shifts = [(step.comparison.shift, step.comparison.smallest_shift) for step in series.followed if step.comparison]
-    return _over_time(series, 0, shifts, 0.05, "The shift of the edge of the cup at each visit", ink)
+    return _over_time(series, 0, shifts, "The shift of the edge of the cup at each visit")
 
 
-def rim_plot(step: Step, ink: str = "currentColor") -> str:
+def rim_plot(step: Step) -> str:
     """Below zero, the rim has thinned."""
     assert step.comparison and step.comparison.rim_change is not None
     change, noise = step.comparison.rim_change, step.comparison.smallest_rim_change or 0
-    reach = math.ceil(max(np.abs(change).max(), noise, 0.1) * 20) / 20
-    y, axis = upright_axis([-reach, 0, reach], ink)
-    band = svg.area([(LEFT, y(noise)), (RIGHT, y(noise)), (RIGHT, y(-noise)), (LEFT, y(-noise))])
-    parts = [band, svg.line(LEFT, y(0), RIGHT, y(0), "grey"), svg.curve(round_the_clock(change, y)), *axis]
-    return svg.whole([*parts, *clock_axis(step.comparison.earlier.eye, ink)], HEIGHT, "The change in the rim")
+    reach = max(np.abs(change).max(), noise, 0.1)
+    chart = clock("The change in the rim", step.comparison.earlier.eye, (-reach, reach))
+    chart.band((0, 12), -noise, noise)
+    chart.line((0, 12), 0, "grey", 1)
+    chart.line(ONCE_ROUND, np.resize(change, len(ONCE_ROUND)))
+    return str(chart)
 
 
 def outlines(series: Series, step: Step) -> str:
     """To be laid on `Series.picture`: the baseline's outlines in white, under this visit's."""
-    colours = ["white", "white", *("#{:02x}{:02x}{:02x}".format(*colour) for colour in (DISC_COLOUR, CUP_COLOUR))]
-    drawn = zip([*series.outlines(series.baseline), *series.outlines(step)], colours, strict=True)
-    parts = [svg.curve([*one.points, one.points[0]], colour, colour == colours[-1]) for one, colour in drawn]
-    return svg.whole(parts, SIDE, "The outlines of both visits", SIDE, "outlines")
+    chart = Chart("The outlines of both visits", (0, SIDE), (SIDE, 0), (SIDE, SIDE, 0, 0, SIDE, SIDE), "outlines")
+    colours = ["white", "white", *(f"#{bytes(colour).hex()}" for colour in (DISC_COLOUR, CUP_COLOUR))]
+    for outline, colour in zip([*series.outlines(series.baseline), *series.outlines(step)], colours, strict=True):
+        x, y = np.vstack([outline.points, outline.points[0]]).T
+        chart.line(x, y, colour, dashed=colour == colours[-1])
+    return str(chart)
 
 
-def _over_time(
-    series: Series, start: float, found: list[tuple[float | None, float | None]], tick: float, label: str, ink: str
-) -> str:
+def _over_time(series: Series, start: float, found: list[tuple[float | None, float | None]], label: str) -> str:
     steps = [series.baseline, *series.followed]
     sizes = np.array([0, *(size for size, _ in found)], float)
     noises = np.array([noise or 0 for _, noise in [found[0], *found]])
-    low = math.floor((start + min(sizes.min(), -noises.max(), -tick / 2)) / tick)
-    high = math.ceil((start + max(sizes.max(), noises.max(), tick / 2)) / tick)
-    if start:  # a vCDR lies between 0 and 1
-        low, high = max(low, 0), min(high, round(1 / tick))
-    every = math.ceil((high - low) / 5)
-    y, axis = upright_axis([mark * tick for mark in range(low, high + every, every)], ink)
-
     days = [np.datetime64(step.shot.date, "D").astype(int) for step in steps if step.shot.date]
     times = days if len(days) == len(steps) and days[0] < days[-1] else list(range(len(steps)))
-    xs = np.interp(times, [times[0], times[-1]], [LEFT + INSET, RIGHT - INSET]).tolist()
-    edges = [[(x, y(start + side * noise)) for x, noise in zip(xs, noises, strict=True)] for side in (1, -1)]
-    points = [(x, y(start + size)) for x, size in zip(xs, sizes, strict=True)]
-    parts = [svg.area([*edges[0], *edges[1][::-1]]), svg.curve(points), *axis]
-    for point, size, noise in zip(points, sizes, noises, strict=True):
-        parts.append(svg.dot(*point, 6, BEYOND, ink) if 0 < noise < abs(size) else svg.dot(*point, 4, svg.ACCENT, ink))
-    return svg.whole([*parts, *_dates(steps, xs, ink)], HEIGHT - 14, label)
+    xs, reach = np.interp(times, [times[0], times[-1]], [0, 1]), 1.2 * max(*np.abs(sizes), *noises, 0.02)
+    chart = Chart(label, (-INSET, 1 + INSET), (start - reach, start + reach))
+    chart.band(xs, start - noises, start + noises)
+    chart.axes(_dates(steps, xs.tolist()))
+    chart.line(xs, start + sizes)
+    chart.dots(xs, start + sizes)
+    beyond = (noises > 0) & (np.abs(sizes) > noises)
+    chart.dots(xs[beyond], start + sizes[beyond], 6, BEYOND)
+    return str(chart)
 
 
-def _dates(steps: list[Step], xs: list[float], ink: str) -> list[str]:
+def _dates(steps: list[Step], xs: list[float]) -> list[tuple[float, str]]:
     """Every visit has a mark. The first and the last are named, and those between where there is room."""
-    parts, named = [mark_below(xs[0], steps[0].label, ink), mark_below(xs[-1], steps[-1].label, ink, "end")], xs[0]
-    for step, x in zip(steps[1:-1], xs[1:-1], strict=True):
-        has_room = named + LABEL_WIDTH <= x <= xs[-1] - 1.5 * LABEL_WIDTH
-        parts.append(mark_below(x, step.label * has_room, ink))
+    marks, named = [], -1.0
+    for step, x in zip(steps, xs, strict=True):
+        has_room = named + LABEL_WIDTH <= x <= 1 - LABEL_WIDTH or step is steps[-1]
+        marks.append((x, step.label * has_room))
         named = x if has_room else named
-    return parts
+    return marks

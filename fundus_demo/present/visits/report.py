@@ -61,11 +61,11 @@ def _charts(pdf: Pdf, series: Series, latest: Step) -> None:
     span, top = f"{series.baseline.label} to {latest.label}", pdf.y + 2
     pdf.column(0, top)
     pdf.say(series_wording.CHANGE_PLOT, bold=True)
-    pdf.chart(series_charts.change_plot(series, "black"))
+    pdf.chart(series_charts.change_plot(series))
     pdf.say(series_wording.SHIFT_PLOT, bold=True)
-    pdf.chart(series_charts.shift_plot(series, "black"))
+    pdf.chart(series_charts.shift_plot(series))
     pdf.say(series_wording.RIM_PLOT, bold=True)
-    pdf.chart(series_charts.rim_plot(latest, "black"))
+    pdf.chart(series_charts.rim_plot(latest))
     pdf.column(1, top)
     pdf.say(f"Outlines, {span}", bold=True)
     corner = pdf.l_margin, pdf.y + 1

@@ -54,7 +54,7 @@ def test_the_report_of_one_eye(analyzer, example, reading, report, tmp_path):
         str(date.today().year),
         "A research tool, not a diagnosis",
         "No scale",
-        "0.25",  # only the rim plot's axis is sure to have it
+        "superior temporal inferior nasal",  # the rim plot
         wording.NOT_ASSESSED,
         *map(" ".join, wording.measures(reading)),
     ):
