@@ -5,23 +5,28 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from fundus_demo import Analyzer
 from fundus_demo.core.errors import FundusError
 from fundus_demo.release.config import MODELS, USUAL_FILES, ModelName, Release, checksum
 from fundus_demo.release.sources import open_release
 from trainer.data.lineage import Lineage, describe_parent, trained_on
+from trainer.data.prelabel import prelabelled
 from trainer.data.samples import Samples, load_samples
-from trainer.data.sources import load_sources
+from trainer.data.sources import Split, load_sources
 from trainer.evaluation.disc_only import RECIPE_FILE, as_the_paper_sees
+from trainer.models.encoders import ConvNeXtAtto
 from trainer.recipes import Recipe
 from trainer.release.assembly import export_models, finish_release, new_release
 from trainer.training.catalogue import train_network
-from trainer.training.checkpoints import load_yolo
+from trainer.training.checkpoints import encoder_of, load_yolo
 from trainer.training.run import Run
+from trainer.training.teaching import to_outline
 
 RUN_FOLDER = "run"
 
@@ -36,7 +41,7 @@ def train(
     classes: dict[str, str] | None = None,
     final: bool = False,
     resume: bool = False,
-    only: ModelName | None = None,
+    only: str | None = None,
     device: str | None = None,
     workers: int | None = None,
 ) -> None:
@@ -51,23 +56,30 @@ def train(
         workers = min(8, os.cpu_count() or 1) if chosen.type == "cuda" else 0
     starts, parent = _starting_point(init)
     models = [name for name in MODELS if not (recipe.disc_only and name == "yolo")]
-    if only and only not in models:
+    if only and only not in [*models, *["teacher"] * bool(recipe.teacher.epochs)]:
         raise FundusError(f"This recipe has no {only}.")
     if kept := [name for name in models if not recipe.schedules[name].epochs and name not in starts]:
         bundled, parent = _starting_point("bundled")
         starts |= {name: bundled[name] for name in kept}
     earlier = parent.config if parent else None
+    inherited = encoder_of(starts["unet"]) if "unet" in starts else None
+    encoder = (recipe.unet_encoder if recipe.unet.epochs else None) or inherited or "convnext"
+    if encoder != inherited:
+        starts.pop("unet", None)
     splits = load_sources(sources, classes)
-    samples = load_samples(splits, recipe, as_the_paper_sees) if recipe.disc_only else load_samples(splits, recipe)
-    recipe = recipe.for_photographs(len(samples.train))
+    samples = _samples(splits, recipe, parent)
+    recipe = recipe.for_photographs(len(samples.train)).model_copy(update={"unet_encoder": encoder})
     record = {**_record(samples, recipe, starts), "inherited_sources": trained_on(earlier) if earlier else []}
     _keep_or_compare(record, work / "settings.json")
     record["credits"] = list(dict.fromkeys([*credits, *(earlier.training.get("credits", []) if earlier else [])]))
 
-    for name in [only] if only else models:
+    outlined = cache(lambda: to_outline(Run(samples, recipe, work / "teacher", None, chosen, workers)))
+    if only == "teacher":
+        outlined()
+    for name in (name for name in models if only in (None, name)):
         if not (out / USUAL_FILES[name].checkpoint).exists():
-            finished = work / USUAL_FILES[name].checkpoint
-            train_network(name, Run(samples, recipe, work / name, starts.get(name), chosen, workers), finished)
+            finished, own = work / USUAL_FILES[name].checkpoint, samples if name == "locator" else outlined()
+            train_network(name, Run(own, recipe, work / name, starts.get(name), chosen, workers), finished)
             finished.replace(out / USUAL_FILES[name].checkpoint)
     if only:
         return
@@ -82,6 +94,16 @@ def train(
     record["parent"] = describe_parent(parent) if parent else None
     finish_release(new_release(out, recipe, record), parent, samples.train, splits, final)
     print(f"Wrote the release. Use it with: fundus-demo analyze PHOTO --model {out}")
+
+
+def _samples(splits: list[Split], recipe: Recipe, parent: Release | None) -> Samples:
+    if recipe.disc_only:
+        return load_samples(splits, recipe, as_the_paper_sees)
+    if not parent:
+        return load_samples(splits, recipe)
+    lacks_foveas = not any(split.has("fovea_x") for split in splits if split.name != "test")
+    prelabel = partial(prelabelled, Analyzer(parent, threads=1), lacks_foveas)
+    return load_samples(splits, recipe, prelabel, gives_masks=True)
 
 
 def _choose_device(name: str | None) -> torch.device:
@@ -106,8 +128,11 @@ def _starting_point(init: str | None) -> tuple[dict[ModelName, Path], Release | 
 def _record(samples: Samples, recipe: Recipe, starts: dict[ModelName, Path]) -> dict[str, Any]:
     """How the release is made, without any local path."""
     recipe = recipe.model_copy(update={"yolo_architecture": Path(recipe.yolo_architecture).name})
-    encoder = f"timm/{recipe.encoder_weights} (ImageNet)" if recipe.encoder_weights else "random weights"
-    started_from = {"locator": encoder, "unet": encoder, "yolo": f"random weights ({recipe.yolo_architecture})"}
+    of_unet = ConvNeXtAtto.weights if recipe.unet_encoder == "convnext" else recipe.encoder_weights
+    started_from = {
+        name: f"timm/{weights} (ImageNet)" if recipe.encoder_weights else "random weights"
+        for name, weights in (("locator", recipe.encoder_weights), ("unet", of_unet))
+    } | {"yolo": f"random weights ({recipe.yolo_architecture})"}
     for name, path in starts.items():
         started_from[name] = f"{path.name} (SHA-256 {checksum(path.read_bytes())[:12]})"
     labels = hashlib.sha256()

@@ -1,8 +1,6 @@
 """Recipes: everything that decides what a training run produces."""
 
-import json
 import math
-from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import (
@@ -20,6 +18,8 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.models.roi import RoiMode
 
 WARM_UP_SHARE = 0.04
+
+EncoderName = Literal["convnext", "mobilenetv2"]
 
 
 class Settings(BaseModel):
@@ -45,16 +45,34 @@ class Schedule(Settings):
     # Of the views, where both people and a model drew masks: at the schedule's start, and at its end.
     model_labelled_share: float = Field(default=0.6, gt=0, lt=1)
     last_model_labelled_share: float = Field(default=0.3, gt=0, lt=1)
+    # Of the views, those that are drawn from the photographs with a marked fovea, if there are any.
+    fovea_share: float = Field(default=0, ge=0, lt=1)
+
+
+class TeacherSchedule(Schedule):
+    """The teacher trains only where there are model-labelled outlines for it to draw again. 0 epochs is no teacher."""
+
+    size: int = Field(ge=56, multiple_of=14)
+
+
+NO_TEACHER = TeacherSchedule(
+    size=182, epochs=0, steps_per_epoch=600, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=2
+)
 
 
 class Recipe(Settings):
     locator: Schedule
     unet: Schedule
     yolo: Schedule
+    teacher: TeacherSchedule = NO_TEACHER
+    # Model-labelled outlines of two aligned photographs from one sitting are averaged, so that both teach the same.
+    average_repeats: bool = True
     seed: int = Field(default=0, ge=0)
-    # timm's name for the MobileNetV2 weights that the U-Net and the locator start from; empty for random ones.
+    # timm's name for the MobileNetV2 weights. Empty starts every encoder from random weights.
     encoder_weights: str = "mobilenetv2_100.ra_in1k"
     yolo_architecture: str = "yolov8n-seg.yaml"
+    # None is that of the starting release's U-Net, or else ConvNeXt-atto. Another than that release's starts afresh.
+    unet_encoder: EncoderName | None = None
     unet_decoder: Literal["light", "wide"] = "light"
     # What YOLOv8 and the U-Net see: a square around the disc, the first paper's fixed window, or the whole picture.
     window: RoiMode = "detector"
@@ -72,13 +90,10 @@ class Recipe(Settings):
     # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
+    # Of those warps, the ones that thin the rim at the top or the bottom alone.
+    notch_share: float = Field(default=0, ge=0, le=1)
     # In the outline loss. The specialists' discs are learnt well, and a model's would only blur how they draw them.
     model_labelled_disc_weight: float = Field(default=0.15, ge=0, le=1)
-    # A model reads toward the middle, and its pupil does so again. So a model-labelled cup of each first vCDR is
-    # resized to the second. `--set model_labelled_vcdrs=[]` takes the masks as they are.
-    model_labelled_vcdrs: list[list[float]] = [
-        [0.2, 0.17], [0.35, 0.36], [0.55, 0.57], [0.65, 0.73], [0.75, 0.87], [0.85, 0.93]
-    ]  # fmt: skip
     # The ONNX files compute in 8-bit integers, which is about twice as fast on a CPU.
     int8: bool = True
     # The second paper's pipeline: the black border is cropped, and there is no cup and no YOLOv8, so no release.
@@ -110,7 +125,8 @@ class Recipe(Settings):
 
 
 def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
-    return recipe.model_copy(update={name: one.model_copy(update=schedule) for name, one in recipe.schedules.items()})
+    shorter = {name: one.model_copy(update=schedule) for name, one in recipe.schedules.items()}
+    return recipe.model_copy(update=shorter | {"teacher": shorter["teacher"].model_copy(update={"epochs": 0})})
 
 
 _DEFAULT = Recipe(
@@ -123,9 +139,10 @@ _DEFAULT = Recipe(
         frozen_blocks=2,
         model_labelled_share=0.55,
         last_model_labelled_share=0.55,
+        fovea_share=0.45,
     ),
     unet=Schedule(
-        size=160, epochs=15, steps_per_epoch=850, batch=12, learning_rate=8e-4, cup_balance=0.4, frozen_blocks=2
+        size=160, epochs=15, steps_per_epoch=850, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=1
     ),
     yolo=Schedule(size=160, epochs=16, steps_per_epoch=750, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
     glaucoma_loss=0.05,
@@ -141,6 +158,7 @@ RECIPES = {
         locator=_DEFAULT.locator.model_copy(update={"epochs": 0}),
         unet=Schedule(size=640, epochs=50, batch=16, learning_rate=1.2e-3),
         yolo=Schedule(size=640, epochs=50, batch=16, learning_rate=1.67e-3, weight_decay=5e-4),
+        unet_encoder="mobilenetv2",
         window="fixed",
         polygon_pixels=15,
         views="papers",
@@ -151,6 +169,7 @@ RECIPES = {
         locator=Schedule(size=640, epochs=100, batch=16, learning_rate=1e-3),
         unet=Schedule(size=128, epochs=100, batch=16, learning_rate=1e-5, cosine_decay=False, weight_decay=0),
         yolo=_DEFAULT.yolo.model_copy(update={"epochs": 0}),
+        unet_encoder="mobilenetv2",
         unet_decoder="wide",
         views="papers",
         disc_only=True,
@@ -168,9 +187,6 @@ def with_changes(recipe: Recipe, changes: list[str]) -> Recipe:
         if not equals or not isinstance(table, dict):
             raise FundusError(f"Cannot set {change!r}: write it as seed=1 or yolo.epochs=5.")
         table[name] = value
-        if value.startswith("["):
-            with suppress(ValueError):  # then validation names the setting
-                table[name] = json.loads(value)
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:

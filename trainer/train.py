@@ -4,13 +4,12 @@ import argparse
 import shlex
 import sys
 from pathlib import Path
-from typing import get_args
 
 from huggingface_hub import get_token
 
 from fundus_demo.core.errors import FundusError, exit_on_error
 from fundus_demo.files.labels.classes import add_classes_option
-from fundus_demo.release.config import ModelName
+from fundus_demo.release.config import MODELS
 from trainer.commands import require
 from trainer.recipes import RECIPES, with_changes
 from trainer.release.hub.publishing import NOT_LOGGED_IN, SpaceError, add_push_options, check_ids, push
@@ -39,7 +38,7 @@ def main(argv: list[str] | None = None) -> None:
         help="also score the test splits, and every split's stability; do this once, last",
     )
     add("--resume", action="store_true", help="go on from the checkpoints in DIR")
-    add("--only", choices=get_args(ModelName), help="train one model and stop; --resume then does the rest")
+    add("--only", choices=[*MODELS, "teacher"], help="train one model and stop; --resume then does the rest")
     add("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
     add("--workers", type=int, help="processes that make views (default: none on a CPU, up to 8 with CUDA)")
     add("--push", metavar="REPO_ID", help="send the finished release to the Hub")

@@ -27,7 +27,7 @@ VALIDATION_BATCH = 32
 VCDR_BANDWIDTH = 0.05
 # A model-labelled mask with this much doubt is drawn half as often.
 HALVING_DOUBT = 0.02
-YES_OR_NO_LABELS = ("left_eye", "sideways", "upside_down", "glaucoma")
+YES_OR_NO_LABELS = ("left_eye", "sideways", "upside_down", "glaucoma", "fovea_seen")
 
 
 def to_tensors(view: LabelledView, standardise: bool = True, disc_weight: float = 1) -> Tensors:
@@ -42,6 +42,7 @@ def to_tensors(view: LabelledView, standardise: bool = True, disc_weight: float 
         "present": np.array([o is not None for o in outlines]),
         "labelled": np.array([True, view.cup is not None or view.disc is None]),
         "weights": np.array([disc_weight, 1], np.float32),
+        "fovea_xy": np.zeros(2, np.float32) if view.fovea is None else (view.fovea / size).astype(np.float32),
         # An unknown label, None, becomes NaN.
         **{name: np.array(getattr(view, name), np.float32) for name in YES_OR_NO_LABELS},
     }
@@ -56,7 +57,7 @@ class RandomViews(Dataset[Tensors]):
     def __init__(self, samples: list[Sample], view: RandomView, recipe: Recipe, schedule: Schedule) -> None:
         self.samples, self.view, self.recipe, self.schedule = samples, view, recipe, schedule
         shares = schedule.model_labelled_share, schedule.last_model_labelled_share
-        self.first_chances, self.last_chances = (_chances(samples, schedule.cup_balance, share) for share in shares)
+        self.first_chances, self.last_chances = (_chances(samples, schedule, share) for share in shares)
 
     def __len__(self) -> int:
         return self.schedule.steps_per_epoch * self.schedule.batch
@@ -71,13 +72,17 @@ class RandomViews(Dataset[Tensors]):
         return to_tensors(view, rng.random() > RAW_SHARE, disc_weight)
 
 
-def _chances(samples: list[Sample], cup_balance: float, model_labelled_share: float) -> Floats:
+def _chances(samples: list[Sample], schedule: Schedule, model_labelled_share: float) -> Floats:
     by_model = np.array([sample.mask_doubt is not None for sample in samples])
     weights = 1 / (1 + (np.array([sample.mask_doubt or 0 for sample in samples]) / HALVING_DOUBT) ** 4)
     for group, share in ((by_model, model_labelled_share), (~by_model, 1 - model_labelled_share)):
         if group.any():
-            weights[group] *= _by_rarity([samples[number] for number in np.flatnonzero(group)], cup_balance)
+            weights[group] *= _by_rarity([samples[number] for number in np.flatnonzero(group)], schedule.cup_balance)
             weights[group] *= share / weights[group].sum()
+    marked = np.array([sample.fovea is not None for sample in samples])
+    weights = (
+        weights / weights.sum() * (1 - schedule.fovea_share) + marked / max(marked.sum(), 1) * schedule.fovea_share
+    )
     return weights / weights.sum()
 
 

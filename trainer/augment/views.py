@@ -10,6 +10,7 @@ from fundus_demo.core.geometry import Box, Floats, Outline, Pixels, frame_of
 from fundus_demo.models import roi
 from trainer.augment.cameras import another_camera
 from trainer.augment.cups import notch, resize_cup
+from trainer.augment.foveas import is_in_sight, shaded
 from trainer.augment.negatives import negative
 from trainer.augment.reflections import add_reflection
 from trainer.data.samples import Sample
@@ -29,6 +30,9 @@ class LabelledView:
     sideways: bool | None = None
     upside_down: bool | None = None
     glaucoma: bool | None = None
+    # Where it is, which may be outside the view, and whether it can be seen there.
+    fovea: Floats | None = None
+    fovea_seen: bool | None = None
 
 
 def window_of(sample: Sample, recipe: Recipe) -> Box:
@@ -41,7 +45,7 @@ def plain_roi(sample: Sample, size: int, recipe: Recipe) -> LabelledView:
 
 
 def plain_frame(sample: Sample, size: int, recipe: Recipe) -> LabelledView:
-    return _look(sample, frame_of(sample.pixels).from_grid(size, size), size)
+    return _with_fovea_judged(_look(sample, frame_of(sample.pixels).from_grid(size, size), size))
 
 
 def flipped_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> LabelledView:
@@ -78,7 +82,7 @@ def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> Lab
     if view.cup and rng.random() < recipe.cup_resize_chance:
         pole = rng.choice([-1, 1]) * np.pi / 2 + rng.normal(0, 0.5)
         thinned = notch(pole, rng.uniform(0.4, 0.9), rng.uniform(0.4, 0.85))
-        change = thinned if rng.random() < 0.35 else rng.uniform(-0.5, 0.55)
+        change = thinned if rng.random() < recipe.notch_share else rng.uniform(-0.5, 0.55)
         pixels, cup = resize_cup(view.pixels, view.disc, view.cup, change)
         view = replace(view, pixels=pixels, cup=cup, glaucoma=None)
     if rng.random() < 0.03:
@@ -123,17 +127,31 @@ def random_frame(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> L
         view = replace(_look(sample, placement, size), sideways=False, upside_down=bool(placement[1, 1] < 0))
         if sideways:
             view = _on_its_side(view)
+    kept = Box(*rng.uniform(0, 0.25, 4) * size * [1, 1, -1, -1] + [0, 0, size, size])
+    if rng.random() > 0.15 or (view.disc and view.disc.box.overhang(kept) >= 0):
+        kept = frame_of(view.pixels)
+    view = _with_fovea_judged(view, kept)
+    if view.disc and view.fovea is not None and rng.random() < 0.2:
+        pixels, left = shaded(view.pixels, view.disc, view.fovea, rng)
+        view = replace(view, pixels=pixels, fovea_seen=view.fovea_seen and left)
     pixels = another_camera(_with_look_alikes(view, rng), rng, coarsest=0.6)
-    if rng.random() < 0.15:
-        kept = rng.uniform(0, 0.25, 4) * size * [1, 1, -1, -1] + [0, 0, size, size]
-        if not view.disc or view.disc.box.overhang(Box(*kept)) < 0:
-            pixels = _border(pixels, Box(*kept), int(rng.choice([0, 128, 255, 255])))
-    return replace(view, pixels=pixels)
+    return replace(view, pixels=_border(pixels, kept, int(rng.choice([0, 128, 255, 255]))))
+
+
+def _with_fovea_judged(view: LabelledView, kept: Box | None = None) -> LabelledView:
+    if not view.disc:
+        return view
+    lit = _border(view.pixels, kept or frame_of(view.pixels), 0).max(axis=2) > roi.LIT_ABOVE
+    return replace(view, fovea_seen=is_in_sight(view.fovea, view.disc, lit))
 
 
 def _on_its_side(view: LabelledView) -> LabelledView:
     disc, cup = (outline and outline.transposed() for outline in (view.disc, view.cup))
-    return LabelledView(np.ascontiguousarray(view.pixels.transpose(1, 0, 2)), disc, cup, sideways=True)
+    pixels, fovea = (
+        np.ascontiguousarray(view.pixels.transpose(1, 0, 2)),
+        None if view.fovea is None else view.fovea[::-1],
+    )
+    return LabelledView(pixels, disc, cup, sideways=True, fovea=fovea)
 
 
 def _with_look_alikes(view: LabelledView, rng: Generator) -> Pixels:
@@ -166,6 +184,7 @@ def _look(sample: Sample, from_grid: Floats, size: int) -> LabelledView:
         sample.cup and sample.cup.mapped(to_grid),
         None if sample.left_eye is None else sample.left_eye != mirrored,
         glaucoma=sample.glaucoma,
+        fovea=None if sample.fovea is None else to_grid @ [*sample.fovea, 1],
     )
 
 
@@ -180,6 +199,6 @@ def _border(pixels: Pixels, kept: Box, grey: int) -> Pixels:
 FOR_MODEL = {
     ("locator", "cameras"): (random_frame, plain_frame),
     ("locator", "papers"): (flipped_frame, plain_frame),
-    **{(name, "cameras"): (random_roi, plain_roi) for name in ("unet", "yolo")},
-    **{(name, "papers"): (flipped_roi, plain_roi) for name in ("unet", "yolo")},
+    **{(name, "cameras"): (random_roi, plain_roi) for name in ("unet", "yolo", "teacher")},
+    **{(name, "papers"): (flipped_roi, plain_roi) for name in ("unet", "yolo", "teacher")},
 }

@@ -10,10 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.core.geometry import Outline, Pixels, frame_of
-from fundus_demo.core.masks import CUP
+from fundus_demo.core.geometry import Floats, Outline, Pixels, frame_of
+from fundus_demo.core.masks import CUP, OUTSIDE
 from fundus_demo.files.polygons import mask_to_polygons
-from fundus_demo.measures.cup_sizes import remapped
 from fundus_demo.models import roi
 from trainer.data.sources import Labelled, Split
 from trainer.recipes import Recipe
@@ -34,6 +33,8 @@ class Sample:
     left_eye: bool | None
     glaucoma: bool | None = None
     mask_doubt: float | None = None  # None: people drew the mask
+    same_eye: str | None = None
+    fovea: Floats | None = None  # None: unknown
 
 
 @dataclass
@@ -42,12 +43,17 @@ class Samples:
     validation: list[Sample] = field(default_factory=list)
 
 
-def load_samples(splits: list[Split], recipe: Recipe, prepare: Prepare = lambda labelled: labelled) -> Samples:
-    """Check every photograph and mask, and say what was found. Nothing of a test split is kept."""
+def load_samples(
+    splits: list[Split], recipe: Recipe, prepare: Prepare = lambda labelled: labelled, gives_masks: bool = False
+) -> Samples:
+    """Check every photograph and mask, and say what was found. Nothing of a test split is kept.
+
+    Where `prepare` `gives_masks`, a split without any can train too.
+    """
     samples, found, cups_to_train_on = Samples(), [], []
     seen: dict[bytes, tuple[str, tuple[str, str]]] = {}
     for whole in splits:
-        for split, use in _uses(whole, recipe):
+        for split, use in _uses(whole, recipe, gives_masks):
             kept = {"train": samples.train, "validate": samples.validation}.get(use)
             checked = split.map(partial(_check, split.source, recipe if kept is not None else None, prepare))
             cups = 0
@@ -67,8 +73,10 @@ def load_samples(splits: list[Split], recipe: Recipe, prepare: Prepare = lambda 
     return samples
 
 
-def _uses(split: Split, recipe: Recipe) -> list[tuple[Split, str]]:
+def _uses(split: Split, recipe: Recipe, gives_masks: bool) -> list[tuple[Split, str]]:
     if not split.has_masks:
+        if gives_masks and split.name == "train" and (recipe.teacher.epochs or split.has("fovea_x")):
+            return [(split, "train")]
         return [(split, "calibrate" if split.name == "validation" else "none")]
     if split.name != "validation":
         return [(split, "train" if split.name == "train" else "none")]
@@ -82,7 +90,8 @@ def _check(
     source: str, recipe: Recipe | None, prepare: Prepare, labelled: Labelled
 ) -> tuple[str, bytes, bool, Sample | None]:
     digest = hashlib.sha256(labelled.pixels.data).digest()
-    sample = make_sample(source, prepare(labelled), recipe) if recipe else None
+    prepared = prepare(labelled) if recipe else labelled
+    sample = make_sample(source, prepared, recipe) if recipe and (prepared.mask != OUTSIDE).any() else None
     return labelled.file, digest, bool((labelled.mask == CUP).any()), sample
 
 
@@ -90,8 +99,6 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     disc, cup = mask_to_polygons(labelled.mask, recipe.polygon_step, recipe.polygon_pixels)
     if not disc:
         raise FundusError(f"The disc in the mask of {labelled.file} lies in the picture's black border.")
-    if cup and labelled.mask_doubt is not None:
-        cup = remapped(disc, cup, recipe.model_labelled_vcdrs)
     frame = frame_of(labelled.pixels)
     window = roi.window(recipe.window, frame, disc.box, 1)
     if recipe.window == "fixed" and disc.box.overhang(window) > 0:
@@ -101,8 +108,9 @@ def make_sample(source: str, labelled: Labelled, recipe: Recipe) -> Sample:
     size = round(frame.width * scale), round(frame.height * scale)
     pixels = np.asarray(cv2.resize(labelled.pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
     shrink = frame_of(pixels).from_grid(int(frame.width), int(frame.height))
-    about = _left_eye(labelled, disc), labelled.glaucoma, labelled.mask_doubt
-    return Sample(source, pixels, disc.mapped(shrink), cup and cup.mapped(shrink), *about)
+    about = _left_eye(labelled, disc), labelled.glaucoma, labelled.mask_doubt, labelled.same_eye
+    fovea = None if labelled.fovea is None else labelled.fovea * np.diag(shrink)
+    return Sample(source, pixels, disc.mapped(shrink), cup and cup.mapped(shrink), *about, fovea)
 
 
 def _left_eye(labelled: Labelled, disc: Outline) -> bool | None:

@@ -23,7 +23,7 @@ from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.pictures import read_mask
 from fundus_demo.release.hub_errors import HUB_ERRORS
 from fundus_demo.release.sources import is_hub_id
-from trainer.data.facts import FACTS, column_name, facts_in
+from trainer.data.facts import FACTS, Facts, column_name, facts_in
 from trainer.data.files import read_file
 from trainer.data.layouts.finding import find_layout
 from trainer.data.layouts.layout import Entry, Layout
@@ -31,27 +31,22 @@ from trainer.data.layouts.splits import SPLIT_FOLDERS, split_named
 
 # Undecoded, so that training reads files exactly as Analyzer does.
 PICTURE = datasets.Image(decode=False)
-TEXT, FLAG = datasets.Value("string"), datasets.Value("bool")
-FEATURES = datasets.Features(id=TEXT, image=PICTURE, label=datasets.Value("int32"), eye=TEXT, glaucoma=FLAG)
-FEATURES.update(mask_doubt=datasets.Value("float64"), same_eye=TEXT, good=FLAG)
+VALUES = {str: datasets.Value("string"), bool: datasets.Value("bool"), float: datasets.Value("float64")}
+FEATURES = datasets.Features(id=VALUES[str], image=PICTURE, label=datasets.Value("int32"))
+FEATURES.update({name: VALUES[kind] for name, kind in FACTS.items()})
 MAX_DECODING_THREADS = 8
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Labelled(Facts):
     """A photograph and its mask. What the mask lacks, the cup or the disc too, is unlabelled, not absent."""
 
     id: str
     file: str
     pixels: Pixels
     mask: Pixels
-    eye: str | None
-    glaucoma: bool | None
-    mask_doubt: float | None = None
-    same_eye: str | None = None
-    good: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -80,16 +75,19 @@ class Split:
             mask = read_mask(*_contents(row["mask"], f"of {file}"), *size)
         else:
             mask = np.full(size, OUTSIDE, np.uint8) if row["label"] is None else self.labels[row["label"]].mask(*size)
-        facts = facts_in({name: row.get(name) for name in FACTS}, f"Row {number} of {self}")
+        facts = facts_in(row, f"Row {number} of {self}")
         return Labelled(str(row.get("id") or Path(file).stem), file, pixels, mask, **asdict(facts))
 
     @property
     def has_masks(self) -> bool:
-        return "mask" in self.rows.column_names or any(label is not None for label in self.rows["label"])
+        return "mask" in self.rows.column_names or self.has("label")
 
     @property
     def is_model_labelled(self) -> bool:
-        return "mask_doubt" in self.rows.column_names and any(one is not None for one in self.rows["mask_doubt"])
+        return self.has("mask_doubt")
+
+    def has(self, column: str) -> bool:
+        return column in self.rows.column_names and any(cell is not None for cell in self.rows[column])
 
     def __iter__(self) -> Iterator[Labelled]:
         return self.map(lambda labelled: labelled)

@@ -30,15 +30,15 @@ def without_black_border(pixels: Pixels) -> Box:
 
 
 def as_the_paper_sees(labelled: "Labelled") -> "Labelled":
-    """Without the black border, and without the cup."""
+    """Without the black border, the cup and the fovea."""
     left, top, right, bottom = map(int, without_black_border(labelled.pixels))
     lit = np.s_[top:bottom, left:right]
-    return replace(labelled, pixels=labelled.pixels[lit], mask=labelled.mask[lit].clip(min=RIM))
+    return replace(labelled, pixels=labelled.pixels[lit], mask=labelled.mask[lit].clip(min=RIM), fovea_x=None)
 
 
 class DiscOnlyAnalyzer:
     def __init__(self, folder: Path) -> None:
-        self.recipe = Recipe.model_validate_json((folder / RECIPE_FILE).read_bytes())
+        self.recipe = Recipe.model_validate_json((folder / RECIPE_FILE).read_bytes(), extra="ignore")
         self._locator = Session(
             (folder / USUAL_FILES["locator"].graph).read_bytes(), self.recipe.locator.size, threads=1
         )

@@ -1,4 +1,4 @@
-"""U-Nets with a MobileNetV2 encoder: ours with a light decoder, and the second paper's."""
+"""The U-Nets: ours with a light decoder, the second paper's, and the teacher."""
 
 from itertools import pairwise
 
@@ -8,24 +8,21 @@ from torch.nn import functional
 
 from trainer.augment.loaders import Tensors
 from trainer.models import losses
-from trainer.models.network import MobileNetV2, SegmentationNetwork, convolution, unit_range
+from trainer.models.encoders import ConvNeXtAtto, DinoV2Small, Encoder, MobileNetV2, unit_range
+from trainer.models.network import SegmentationNetwork, convolution
 from trainer.recipes import Recipe
 
 DECODER_WIDTHS = (96, 48, 32, 16)
 WIDE_DECODER_WIDTHS = (256, 128, 64, 32, 16)
 
 
-class UNet(SegmentationNetwork):
-    def __init__(self, recipe: Recipe) -> None:
+class EncoderDecoder(SegmentationNetwork):
+    """It also learns to tell glaucoma, which makes it look at the rim."""
+
+    def __init__(self, encoder: Encoder, recipe: Recipe) -> None:
         super().__init__()
-        self.encoder = MobileNetV2(recipe.encoder_weights)
-        deepest, *skips = reversed(MobileNetV2.channels)
-        self.decoder = nn.ModuleList(
-            nn.Sequential(convolution(below + skip, width, 1), convolution(width, width, 3))
-            for below, skip, width in zip((deepest, *DECODER_WIDTHS), skips, DECODER_WIDTHS, strict=False)
-        )
-        self.head = nn.Conv2d(DECODER_WIDTHS[-1], 2, 1)
-        self.glaucoma, self.glaucoma_loss = nn.Linear(deepest, 1), recipe.glaucoma_loss
+        self.encoder = encoder
+        self.glaucoma, self.glaucoma_loss = nn.Linear(encoder.channels[-1], 1), recipe.glaucoma_loss
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         return (self._decode(self.encoder(pixels)),)
@@ -39,10 +36,41 @@ class UNet(SegmentationNetwork):
         )
 
     def _decode(self, levels: list[Tensor]) -> Tensor:
+        raise NotImplementedError
+
+
+class UNet(EncoderDecoder):
+    def __init__(self, recipe: Recipe) -> None:
+        weights = recipe.encoder_weights
+        encoder = MobileNetV2(weights) if recipe.unet_encoder == "mobilenetv2" else ConvNeXtAtto(bool(weights))
+        super().__init__(encoder, recipe)
+        deepest, *skips = reversed(encoder.channels)
+        self.decoder = nn.ModuleList(
+            nn.Sequential(convolution(below + skip, width, 1), convolution(width, width, 3))
+            for below, skip, width in zip((deepest, *DECODER_WIDTHS), skips, DECODER_WIDTHS, strict=False)
+        )
+        self.head = nn.Conv2d(DECODER_WIDTHS[len(skips) - 1], 2, 1)
+
+    def _decode(self, levels: list[Tensor]) -> Tensor:
         features, *skips = reversed(levels)
         for stage, skip in zip(self.decoder, skips, strict=True):
             features = stage(torch.cat([functional.interpolate(features, scale_factor=2.0), skip], dim=1))
         return self.head(features)
+
+
+class Teacher(EncoderDecoder):
+    """Too slow to release. It draws the model-labelled outlines that the other two learn from."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(DinoV2Small(bool(recipe.encoder_weights), recipe.teacher.size), recipe)
+        widths = 128, 64, 32
+        self.decoder = nn.Sequential(convolution(sum(self.encoder.channels), widths[0], 1))
+        for wide, narrow in pairwise(widths):
+            self.decoder.extend([nn.ConvTranspose2d(wide, narrow, 2, stride=2), convolution(narrow, narrow, 3)])
+        self.head = nn.Conv2d(widths[-1], 2, 1)
+
+    def _decode(self, levels: list[Tensor]) -> Tensor:
+        return self.head(self.decoder(torch.cat(levels, dim=1)))
 
 
 class WideUNet(SegmentationNetwork):

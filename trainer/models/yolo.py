@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from ultralytics.nn.tasks import SegmentationModel
 
-from trainer.models.network import SegmentationNetwork, unit_range
+from trainer.models.encoders import unit_range
+from trainer.models.network import SegmentationNetwork
 from trainer.recipes import Recipe
 
 CLASSES = {0: "disc", 1: "cup"}

@@ -21,6 +21,8 @@ CREDITS = {
     "drishti": Credit("Drishti-GS: Sivaswamy et al., IIIT Hyderabad. Free to use, with citation.", False),
     "odir": Credit(f"ODIR-5K: Peking University and Shanggong Medical Technology, ODIR-2019 challenge. {UNCONFIRMED}"),
     "deepdrid": Credit("DeepDRiD: Liu et al., Patterns 3:100512 (2022). CC BY-SA 4.0, by a secondary source.", False),
+    "idrid": Credit("IDRiD: Porwal et al., Data 3:25 (2018). CC BY 4.0.", False),
+    "grape": Credit("GRAPE: Huang et al., Scientific Data 10:520 (2023). CC BY 4.0, by a secondary source.", False),
     "rim.?one": Credit(
         "RIM-ONE DL: Fumero Batista et al., Image Analysis and Stereology 39:161 (2020). For research and education."
     ),

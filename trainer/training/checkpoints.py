@@ -15,25 +15,31 @@ from trainer.models.locator import Locator
 from trainer.models.network import Network
 from trainer.models.unet import UNet, WideUNet
 from trainer.models.yolo import CLASSES, YoloNetwork
-from trainer.recipes import Recipe
+from trainer.recipes import EncoderName, Recipe
 from trainer.training import ultralytics_patches  # noqa: F401
 
 # At this size a whole photograph's disc is about as large as in the views that YOLOv8 trains on.
 STOCK_SIZE = 640
 # We give no diagnosis, so this layer ends with the training run.
 NEVER_SAVED = "glaucoma."
-# Older locators have no such layer.
-MAY_BE_MISSING = (NEVER_SAVED, "turns.")
+# Older locators have no such layers.
+MAY_BE_MISSING = (NEVER_SAVED, "turns.", "fovea.")
 
 
 def build_network(name: ModelName, recipe: Recipe) -> Network:
     return Locator(recipe) if name == "locator" else {"light": UNet, "wide": WideUNet}[recipe.unet_decoder](recipe)
 
 
+def encoder_of(checkpoint: Path) -> EncoderName:
+    return "mobilenetv2" if "encoder.body.conv_stem.weight" in load_file(checkpoint) else "convnext"
+
+
 def open_network(name: ModelName, checkpoint: Path, recipe: Recipe) -> Network:
     if name == "yolo":
         return YoloNetwork(load_yolo(checkpoint), recipe)
-    network = build_network(name, recipe.model_copy(update={"encoder_weights": ""}))
+    network = build_network(
+        name, recipe.model_copy(update={"encoder_weights": "", "unet_encoder": encoder_of(checkpoint)})
+    )
     fresh = {key: weights for key, weights in network.state_dict().items() if key.startswith(MAY_BE_MISSING)}
     try:
         network.load_state_dict(fresh | load_file(checkpoint))

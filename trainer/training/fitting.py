@@ -1,10 +1,11 @@
-"""The training loop of the U-Net and the locator."""
+"""The training loop of every network but YOLOv8."""
 
 import math
 import time
+from collections import defaultdict
+from typing import Any
 
 import torch
-from timm.optim import param_groups_weight_decay
 from timm.utils import ModelEmaV3
 from tqdm import tqdm
 
@@ -22,8 +23,7 @@ def fit(
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     network.encoder.freeze(schedule.frozen_blocks)
     steps = schedule.epochs * schedule.steps_per_epoch
-    groups = param_groups_weight_decay(network, schedule.weight_decay)
-    optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=True)
+    optimizer = torch.optim.AdamW(_groups(network, schedule), fused=True)
     turn = math.pi * schedule.cosine_decay
     scheduler = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(turn * step / steps)) / 2)
@@ -60,3 +60,16 @@ def fit(
         partial.replace(checkpoint)
         run.report(average.module, validation, epoch, total.item() / len(loader), len(views), began)
     return average.module
+
+
+def _groups(network: Network, schedule: Schedule) -> list[dict[str, Any]]:
+    """A pretrained layer learns more slowly the earlier it is. Biases and scales do not decay."""
+    shares = network.encoder.rate_shares()
+    groups = defaultdict(list)
+    for weights in network.parameters():
+        if weights.requires_grad:
+            groups[shares.get(weights, 1.0), weights.ndim > 1].append(weights)
+    return [
+        {"params": members, "lr": share * schedule.learning_rate, "weight_decay": decays * schedule.weight_decay}
+        for (share, decays), members in groups.items()
+    ]

@@ -11,7 +11,7 @@ from ultralytics.models.yolo.segment import SegmentationTrainer
 from ultralytics.nn.tasks import SegmentationModel, load_checkpoint
 
 from trainer.augment import loaders, views
-from trainer.models.network import unit_range
+from trainer.models.encoders import unit_range
 from trainer.models.yolo import CLASSES, YoloNetwork
 from trainer.models.yolo_loss import build_criterion
 from trainer.recipes import WARM_UP_SHARE

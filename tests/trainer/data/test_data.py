@@ -147,11 +147,11 @@ def test_the_locator_is_told_which_way_is_up(drawn, monkeypatch):
     assert sum(view.sideways for view, _ in leaning) > 10 < sum(bool(view.upside_down) for view, _ in leaning)
 
 
-@pytest.mark.parametrize(("mask_doubt", "taught"), [(None, 0.75), (0.005, 0.87)])
-def test_only_a_model_labelled_cup_is_resized(ellipse, mask_doubt, taught):
+@pytest.mark.parametrize("mask_doubt", [None, 0.005])
+def test_a_cup_is_taught_as_it_was_labelled(ellipse, mask_doubt):
     mask = paint(ellipse(150, 150, 100, 100), ellipse(150, 150, 75, 75), 300, 300)
-    sample = make_sample("a", Labelled("a", "a", np.dstack([mask] * 3), mask, None, None, mask_doubt), RECIPE)
-    assert sample.cup.box.height / sample.disc.box.height == pytest.approx(taught, abs=0.005)
+    sample = make_sample("a", Labelled("a", "a", np.dstack([mask] * 3), mask, mask_doubt=mask_doubt), RECIPE)
+    assert sample.cup.box.height / sample.disc.box.height == pytest.approx(0.75, abs=0.005)
 
 
 def test_the_share_of_model_labelled_views_does_not_follow_their_number(drawn):

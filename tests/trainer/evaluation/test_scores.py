@@ -29,7 +29,7 @@ def row(ellipse):
             Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150, r, r)) for r in (true, found or 1)
         )
         analysis = Analysis(read, read, read, model_interval=Interval(read.vcdr - 0.05, read.vcdr + 0.05))
-        labelled = Labelled("a", "a", truth.mask(), truth.mask(), None, glaucoma)
+        labelled = Labelled("a", "a", truth.mask(), truth.mask(), glaucoma=glaucoma)
         return score_photograph(analysis if found else Analysis.declined(Flag("no_disc"), truth.mask()), labelled)
 
     return make
@@ -70,7 +70,9 @@ def test_a_set_without_masks_is_scored_on_ranking_repeats_and_statuses(ellipse):
     def row(cup, eye, glaucoma, *flags, mask_doubt=None):
         read = Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150, cup, cup))
         mask = read.mask() if mask_doubt else np.full((300, 300), 255, np.uint8)
-        labelled = Labelled("a", "a", mask, mask, None, glaucoma, mask_doubt, eye, not flags)
+        labelled = Labelled(
+            "a", "a", mask, mask, glaucoma=glaucoma, mask_doubt=mask_doubt, same_eye=eye, good=not flags
+        )
         return score_photograph(Analysis(read, read, read, flags, quality=0.3 if flags else 0.8), labelled)
 
     rows = [row(40, "a", False), row(44, "a", False, Flag("wide_interval")), row(70, "b", True, mask_doubt=0.01)]

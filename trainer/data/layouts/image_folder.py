@@ -30,7 +30,7 @@ def read(root: Path, table: Path, below: list[Path], present: set[Path], classes
     rows = _rows(table)
     image_column = next((column for column in IMAGE_COLUMNS if rows and column in rows[0]), None)
     if not image_column:
-        if rows and rows[0].keys() & FACTS:
+        if rows and rows[0].keys() & FACTS.keys():
             raise FundusError(f"{table} does not say which photograph a row is of; add the column image_file_name.")
         return None
     others = [column for column in rows[0] if column != image_column and is_picture(rows[0][column])]
