@@ -15,6 +15,11 @@ Region = NDArray[np.bool_]
 THREE_TURNS = np.array([[-2], [0], [2]]) * np.pi
 
 
+class Point(NamedTuple):
+    x: float
+    y: float
+
+
 class Box(NamedTuple):
     left: float
     top: float

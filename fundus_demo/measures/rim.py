@@ -12,14 +12,14 @@ from fundus_demo.core.photograph import Eye
 HOURS = np.arange(72) / 6
 RAYS = directions(HOURS / 12 * 2 * np.pi - np.pi / 2)
 NASAL_HOUR = {"left": 9, "right": 3}
-# In disc diameters, for models whose own noise was never measured.
+# In disc diameters: about what two drawings of one rim differ by.
 TYPICAL_NOISE = 0.02
 # Places within this many hours of the thinnest belong to the same thin stretch.
 SAME_STRETCH = 1.5
 
-# The Disc Damage Likelihood Scale, for a disc of average size. Stages 1 to 5 go by the thinnest rim over the disc's
-# diameter, and the rest by the degrees over which there is no rim.
-DDLS_RATIOS, DDLS_ARCS = (0.4, 0.3, 0.2, 0.1), (0, 45, 90, 180, 270)
+# The Disc Damage Likelihood Scale, for a disc of average size. Stages 1 to 5 begin where the thinnest rim, over
+# the disc's diameter, falls below each ratio, and the rest where there is no rim over more than each arc.
+DDLS_RATIOS, DDLS_ARCS = (0.5, 0.4, 0.3, 0.2, 0.1), (0, 45, 90, 180, 270)
 AVERAGE_DISC_MM = 1.5, 2.0
 NO_RIM = 0.005
 
@@ -77,7 +77,7 @@ class Rim:
     def ddls(self, disc_mm: float | None) -> int:
         """From 1 to 10. A small disc is a stage worse and a large one a stage better; an unknown one is average."""
         absent = 360 * np.mean(self.shares < NO_RIM)
-        stage = 1 + sum(self.thinnest_ratio < ratio for ratio in DDLS_RATIOS) + sum(absent > arc for arc in DDLS_ARCS)
+        stage = sum(self.thinnest_ratio < ratio for ratio in DDLS_RATIOS) + sum(absent > arc for arc in DDLS_ARCS)
         if disc_mm and disc_mm < AVERAGE_DISC_MM[0]:
             stage += 1
         elif disc_mm and disc_mm > AVERAGE_DISC_MM[1]:

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from fundus_demo.core.geometry import Box, Pixels
+from fundus_demo.core.geometry import Box, Pixels, Point
 from fundus_demo.core.photograph import Eye
 from fundus_demo.models.roi import View, inside_borders
 from fundus_demo.models.session import Session
@@ -14,6 +14,7 @@ from fundus_demo.models.session import Session
 # Default boxes less confident than this share of the best one have no vote.
 MIN_VOTE = 0.6
 MIN_EYE_CONFIDENCE = 0.95
+MIN_FOVEA_CONFIDENCE = 0.5
 MAX_CANDIDATES = 3
 LONG_ASPECT = 1.7
 
@@ -26,6 +27,8 @@ class Detection:
     # The chances that the picture is turned. A locator from before release format 3 does not tell.
     sideways: float = 0.0
     upside_down: float = 0.0
+    # None if it is outside the picture or cannot be seen, and from a locator before release format 4.
+    fovea: Point | None = None
 
 
 def find_discs(session: Session, pixels: Pixels, min_confidence: float) -> list[Detection]:
@@ -51,8 +54,12 @@ def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float) 
     if mirrored:
         found["boxes_xyxy"] = found["boxes_xyxy"][:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
         found["left_eye"] = 1 - found["left_eye"]
+    fovea = None
+    if found.get("fovea", 0) >= MIN_FOVEA_CONFIDENCE:
+        x, y = found["fovea_xy"].tolist()
+        fovea = Point(frame.left + (1 - x if mirrored else x) * frame.width, frame.top + y * frame.height)
     confidence = found["confidence"].copy()
-    turns = [float(found.get(name, 0)) for name in ("sideways", "upside_down")]
+    sideways, upside_down = (float(found.get(name, 0)) for name in ("sideways", "upside_down"))
     boxes = found["boxes_xyxy"] * np.tile([frame.width, frame.height], 2) + np.tile(frame[:2], 2)
     while confidence.max() >= min_confidence:
         best = confidence.argmax()
@@ -61,7 +68,7 @@ def locate(session: Session, pixels: Pixels, frame: Box, min_confidence: float) 
         votes = touching * (confidence - MIN_VOTE * confidence[best]).clip(min=0)
         box = Box(*np.average(boxes, axis=0, weights=votes).tolist())
         eye = _eye(float(np.average(found["left_eye"], weights=votes)))
-        yield Detection(box, float(confidence[best]), eye, *turns)
+        yield Detection(box, float(confidence[best]), eye, sideways, upside_down, fovea)
         confidence[touching] = 0
 
 

@@ -5,7 +5,7 @@ import onnxruntime
 from fundus_demo.core.geometry import Floats, Pixels
 
 # Named, because onnxruntime also offers a provider that sends its input to a server.
-PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 class Session:
@@ -14,9 +14,10 @@ class Session:
         options.intra_op_num_threads = threads
         # Three sessions take turns; one that spins while idle takes a core from the next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        installed = [provider for provider in PROVIDERS if provider in onnxruntime.get_available_providers()]
+        # CUDA has no integer convolutions, so it would be slower, and would give other readings.
+        on_cuda = CUDA in onnxruntime.get_available_providers() and b"QuantizeLinear" not in graph
         self.size = size
-        self._session = onnxruntime.InferenceSession(graph, options, installed)
+        self._session = onnxruntime.InferenceSession(graph, options, [CUDA, CPU] if on_cuda else [CPU])
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     @property

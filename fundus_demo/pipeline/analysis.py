@@ -1,17 +1,19 @@
 """Everything that is known about one photograph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
-from fundus_demo.core.geometry import Box, Pixels
+from fundus_demo.core.geometry import Box, Pixels, Point
 from fundus_demo.core.photograph import Eye, Stated, Turn
 from fundus_demo.files.sheets.writing import spelled
-from fundus_demo.measures.rim import TYPICAL_NOISE, Rim
+from fundus_demo.measures.disc_size import AVERAGE_SIZES, MARKEDLY_OVAL, DiscClass, can_be_fovea
+from fundus_demo.measures.rim import Rim
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.measures.values import Measures
 from fundus_demo.models.locator import Detection
-from fundus_demo.pipeline.columns import COLUMNS, Row
+from fundus_demo.pipeline.columns import COLUMNS, RATIO, Row
 from fundus_demo.trust.flags import Flag, Status, status_of
 from fundus_demo.trust.interval import Evidence, Interval
 
@@ -49,13 +51,19 @@ class Analysis:
     quality: float | None = None
     # Degrees clockwise that the photograph was turned before anything else. Every outline is on the turned picture.
     turn: Turn = 0
-    # In disc diameters. Rim widths that are closer than this are not put in order.
-    rim_noise: float = TYPICAL_NOISE
+    # Outlines that were too uncertain to measure, as a start for a person's own.
+    draft: Segmentation | None = None
+    marked_fovea: Point | Literal["absent"] | None = None
 
     @classmethod
     def declined(cls, flag: Flag, pixels: Pixels, detection: Detection | None = None) -> Self:
         nothing = Segmentation(pixels.shape[0], pixels.shape[1])
         return cls(nothing, nothing, nothing, (flag,), detection)
+
+    @classmethod
+    def unreadable(cls, message: str) -> Self:
+        nothing = Segmentation(0, 0)
+        return cls(nothing, nothing, nothing, (Flag("unreadable", message),))
 
     def told(self, eye: Eye, mm_per_px: float | None) -> Self:
         """With a person's word on the eye and the scale. "unknown" and None take it back."""
@@ -64,6 +72,10 @@ class Analysis:
     def corrected(self, correction: Segmentation | None) -> Self:
         """Measured from a person's outlines, or with None from the models' again."""
         return replace(self, correction=correction)
+
+    def with_fovea(self, fovea: Sequence[float] | Literal["absent"] | None) -> Self:
+        """With a person's word on the fovea: its (x, y), or that it cannot be seen. None takes it back."""
+        return replace(self, marked_fovea=fovea if fovea is None or fovea == "absent" else Point(*fovea))
 
     @cached_property
     def flags(self) -> tuple[Flag, ...]:
@@ -74,6 +86,8 @@ class Analysis:
             flags.append(Flag("other_eye"))
         if self._stated_scale and not self.mm_per_px:
             flags.append(Flag("impossible_scale", self._stated_scale))
+        if isinstance(self.marked_fovea, Point) and self.measured.disc and not self.fovea:
+            flags.append(Flag("impossible_fovea"))
         return tuple(flags)
 
     @property
@@ -121,12 +135,36 @@ class Analysis:
     @cached_property
     def rim(self) -> Rim | None:
         disc, cup = self.measured.disc, self.measured.cup
-        return Rim.between(disc, cup, self.rim_noise) if disc and cup else None
+        return Rim.between(disc, cup) if disc and cup else None
 
     @cached_property
     def measures(self) -> Measures | None:
         disc, cup = self.measured.disc, self.measured.cup
-        return Measures.of(disc, cup, self.rim, self.eye, self.mm_per_px) if disc and cup and self.rim else None
+        if not (disc and cup and self.rim):
+            return None
+        return Measures.of(disc, cup, self.rim, self.eye, self.mm_per_px, self.fovea, bool(self.correction))
+
+    @property
+    def seen_fovea(self) -> Point | None:
+        return self.detection.fovea if self.detection else None
+
+    @cached_property
+    def fovea(self) -> Point | None:
+        """A person's word outranks the locator's. Either has to fit the disc that is measured."""
+        fovea, disc = self.marked_fovea or self.seen_fovea, self.measured.disc
+        return fovea if isinstance(fovea, Point) and disc and can_be_fovea(fovea, disc) else None
+
+    @property
+    def disc_class(self) -> DiscClass | None:
+        """By the size as it is shown, so that the word agrees with the figure beside it."""
+        if not self.row.disc_size:
+            return None
+        shown = float(RATIO.shown(self.row.disc_size))
+        return "small" if shown < AVERAGE_SIZES[0] else "large" if shown > AVERAGE_SIZES[1] else "average"
+
+    @property
+    def markedly_oval(self) -> bool | None:
+        return float(RATIO.shown(self.row.ovality)) < MARKEDLY_OVAL if self.row.ovality else None
 
     @property
     def segmentations(self) -> dict[str, Segmentation]:

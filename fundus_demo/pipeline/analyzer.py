@@ -1,15 +1,17 @@
 """The one pipeline behind the page, the command line and every published score."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from os import PathLike
 from typing import Any, Self, get_args
 
 import numpy as np
 
+from fundus_demo.core.errors import ImageError
 from fundus_demo.core.geometry import Box, Pixels, frame_of
-from fundus_demo.core.parallel import usable_cores
+from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.core.photograph import Eye, Stated, Turn, is_positive
 from fundus_demo.files.images import ImageSource, read_photograph
-from fundus_demo.measures.cup_sizes import with_large_cup_widened
 from fundus_demo.measures.segmentation import Segmentation, combine
 from fundus_demo.models import roi
 from fundus_demo.models.locator import Detection, find_discs
@@ -103,6 +105,8 @@ class Analyzer:
         Example:
             >>> analyzer.analyze("eye.jpg", eye="left").vcdr
         """
+        if isinstance(image, list | tuple | Iterator):
+            raise TypeError("analyze takes one photograph; give several to analyze_many.")
         _check_choice("eye", eye, Eye)
         _check_choice("turn", turn, Turn)
         if mm_per_px is not None and not is_positive(mm_per_px):
@@ -110,6 +114,30 @@ class Analyzer:
         photograph = read_photograph(image).turned(turn)
         in_file = Stated(photograph.eye, photograph.mm_per_px)
         return replace(self._analyze(photograph.pixels), in_file=in_file, turn=turn).told(eye, mm_per_px)
+
+    def analyze_many(self, images: Iterable[ImageSource], *, workers: int | None = None) -> Iterator[Analysis]:
+        """Each photograph's analysis, in order. Only a few are read ahead, so memory stays flat.
+
+        One that cannot be read has the status "error", and a `reason`.
+
+        Args:
+            images: Each is whatever `analyze` takes. It may be a generator.
+            workers: How many are analysed at once. The default is one for each core.
+
+        Example:
+            >>> rows = [analysis.to_dict() for analysis in analyzer.analyze_many(sorted(Path("photos").glob("*.jpg")))]
+        """
+        if isinstance(images, str | bytes | PathLike) or getattr(images, "ndim", None) == 3:
+            raise TypeError("analyze_many takes several photographs, such as a list of paths; give one to analyze.")
+        shared = self if self.threads == 1 else Analyzer(self.release, roi=self.roi, threads=1)
+
+        def analysis_of(image: ImageSource) -> Analysis:
+            try:
+                return shared.analyze(image)
+            except ImageError as error:
+                return Analysis.unreadable(str(error))
+
+        return map_in_order(analysis_of, images, workers or usable_cores())
 
     def compare(self, earlier: ImageSource, later: ImageSource) -> Comparison:
         """Align two photographs of one eye, and judge whether its cup has changed.
@@ -171,16 +199,17 @@ class Analyzer:
             eye = eye_of_disc(pixels, combined.disc.box, config.eye_weights)
         evidence, fitted = Evidence.of(combined, yolo, unet, disc.confidence, looks), config.calibration
         interval, quality = (fitted.interval(evidence), fitted.quality(evidence)) if fitted else (None, None)
-        flags = judge.why_review(fitted.half_width(evidence) if fitted else None)
+        half_width = fitted.half_width(evidence) if fitted else None
+        if half_width and 2 * half_width > limits.useless_interval_width:
+            return replace(Analysis.declined(Flag("too_uncertain"), pixels, disc), draft=combined, seen_eye=eye)
+        flags = judge.why_review(half_width)
         shown = looked_at if mode == "detector" else window
-        analysis = Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
-        return replace(analysis, rim_noise=config.noise.rim_order) if config.noise else analysis
+        return Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
 
     def _outline(self, pixels: Pixels, box: Box, recrops: int) -> tuple[Segmentation, Segmentation, Segmentation, Box]:
         """The combined, YOLOv8 and U-Net outlines, and the box that they were finally drawn in."""
         view = roi.View(pixels, box)
-        large_cups = self.release.config.large_cups
-        yolo, unet = (with_large_cup_widened(segment(model, view), large_cups) for model in (self.yolo, self.unet))
+        yolo, unet = segment(self.yolo, view), segment(self.unet, view)
         combined = combine(yolo, unet)
         if recrops and combined.disc:
             better = roi.around(combined.disc.box, self.release.config.roi_diameters)

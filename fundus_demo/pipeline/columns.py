@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator
 
@@ -31,6 +31,7 @@ class Unit(NamedTuple):
 
 
 RATIO, HOUR, STAGE = Unit("", 4, 2), Unit("h", 1, 1), Unit("", 0, 0)
+DEGREES = Unit("°", 1, 0)
 PX, PX2, MM, MM2 = Unit("px", 1, 0), Unit("px²", 1, 0), Unit("mm", 4, 2, 1), Unit("mm²", 4, 2, 2)
 
 
@@ -57,7 +58,7 @@ class Row:
     Users' programs may go by position, so a new column goes last.
     """
 
-    status: Status | Literal["error"] = column("status", default="error")
+    status: Status = column("status", default="error")
     reason: str | None = column("reason")
     eye: Eye = column("eye", default="unknown")
     vcdr: float | None = column("vcdr", RATIO)
@@ -99,6 +100,12 @@ class Row:
     flags: Codes = column(lambda analysis: tuple(flag.code for flag in analysis.flags), default=())
     quality: float | None = column("quality", RATIO)
     ddls: int | None = column("measures.ddls", STAGE)
+    fovea_x_px: float | None = column("fovea.x", PX)
+    fovea_y_px: float | None = column("fovea.y", PX)
+    disc_fovea_px: float | None = column("measures.disc_fovea_distance", PX)
+    disc_fovea_deg: float | None = column("measures.disc_fovea_degrees", DEGREES)
+    disc_size: float | None = column("measures.disc_size", RATIO)
+    ovality: float | None = column("measures.ovality", RATIO)
 
     def measured(self, analysis: object) -> Self:
         """With every `column` read from this `Analysis`."""

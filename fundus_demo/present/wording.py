@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fundus_demo.measures.disc_size import AVERAGE_SIZES
 from fundus_demo.measures.rim import AVERAGE_DISC_MM
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.columns import MM, MM2, PX, PX2, RATIO
@@ -89,6 +90,10 @@ def measures(analysis: Analysis) -> list[tuple[str, str]]:
     place = f" near {round(hour) or 12} o'clock" if hour else ", at no one place"
     unsure = "needs the eye" if analysis.eye == "unknown" else "too close to call"
     size = "" if analysis.mm_per_px else ", for a {:g}-{:g} mm disc".format(*AVERAGE_DISC_MM)
+    of_own_outlines = [
+        ("In ISNT order", {True: "yes", False: "no", None: unsure}[found.isnt]),
+        ("DDLS stage", f"{found.ddls} of 10{size}"),
+    ]
     return [
         ("Horizontal CDR", RATIO.shown(found.hcdr)),
         ("Area CDR", RATIO.shown(found.area_cdr)),
@@ -100,10 +105,25 @@ def measures(analysis: Analysis) -> list[tuple[str, str]]:
         ("Superior rim", length(found.rim_superior)),
         ("Nasal rim", length(found.rim_nasal)),
         ("Temporal rim", length(found.rim_temporal)),
-        ("In ISNT order", {True: "yes", False: "no", None: unsure}[found.isnt]),
-        ("Thinnest rim / disc", RATIO.shown(found.thinnest_rim_ratio) + place),
-        ("DDLS stage", f"{found.ddls} of 10{size}"),
+        ("Thinnest rim / disc", RATIO.shown(found.thinnest_rim_ratio) + place * bool(analysis.correction)),
+        *(of_own_outlines if analysis.correction else ()),
     ]
+
+
+def disc(analysis: Analysis) -> str:
+    """Its size and its shape, or nothing where there is no reading."""
+    row = analysis.row
+    if row.ovality is None:
+        return ""
+    size = "The disc's size is not known: it is measured against the fovea, which is not seen."
+    if row.disc_size:
+        size = (
+            f"The disc is {'of average size' if analysis.disc_class == 'average' else analysis.disc_class}: its height "
+            f"is {RATIO.shown(row.disc_size)} of its distance from the fovea, against {AVERAGE_SIZES[0]} to "
+            f"{AVERAGE_SIZES[1]} in 8 of 10 healthy eyes of REFUGE."
+        )
+    oval = f" It is markedly oval: its least diameter is {RATIO.shown(row.ovality)} of its greatest."
+    return size + oval * bool(analysis.markedly_oval)
 
 
 def is_same_photograph(first: Analysis, second: Analysis) -> bool:

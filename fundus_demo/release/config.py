@@ -58,8 +58,6 @@ class Config(BaseModel):
     roi_diameters: PositiveFloat
     # The only window that the models were trained on, unless that is "detector".
     window: RoiMode = "detector"
-    # Models read large cups too small. A cup of each first vCDR is widened to the second.
-    large_cups: list[list[float]] = []
     thresholds: Thresholds = Thresholds()
     calibration: Calibration | None = None
     noise: Noise | None = None

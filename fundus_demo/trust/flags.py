@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-Status = Literal["ok", "review", "declined"]
+# From best to worst.
+Status = Literal["ok", "review", "declined", "error"]
 
 
 class Meaning(NamedTuple):
@@ -16,6 +17,7 @@ class Meaning(NamedTuple):
 
 # Users filter on these codes, so none is ever renamed.
 MEANINGS = {
+    "unreadable": Meaning("error", "photograph", "{}"),
     "no_disc": Meaning("declined", "disc", "No optic disc was found in this picture."),
     "several_discs": Meaning("declined", "disc", "More than one optic disc was found; give one photograph per file."),
     "disc_too_small": Meaning("declined", "disc", "The optic disc is under {:g} pixels across, too small to measure."),
@@ -26,6 +28,7 @@ MEANINGS = {
     "disc_unclear": Meaning("declined", "disc", "No optic disc could be made out clearly in this picture."),
     "disc_not_outlined": Meaning("declined", "disc", "The optic disc could not be outlined."),
     "no_cup": Meaning("declined", "cup", "Neither model found a cup."),
+    "too_uncertain": Meaning("declined", "cup", "The cup is so indistinct that almost any vCDR is possible."),
     "too_dark": Meaning("declined", "disc", "The photograph is too dark to see the optic disc's margin."),
     "too_overexposed": Meaning("declined", "disc", "The photograph is too overexposed to see the optic disc's margin."),
     "too_blurred": Meaning("declined", "disc", "The photograph is too blurred to see the optic disc's margin."),
@@ -46,6 +49,9 @@ MEANINGS = {
     ),
     "impossible_scale": Meaning(
         "ok", "photograph", "A scale of {:g} mm per pixel gives no human optic disc, so there are no millimetres."
+    ),
+    "impossible_fovea": Meaning(
+        "ok", "photograph", "No fovea can lie where it was marked, so the disc's size is not given."
     ),
     "yolo_no_disc": Meaning("review", "disc", "YOLOv8 found no disc."),
     "yolo_no_cup": Meaning("review", "cup", "YOLOv8 found no cup."),
@@ -75,10 +81,10 @@ MEANINGS = {
 
 @dataclass(frozen=True)
 class Flag:
-    """One of MEANINGS, with the figure that its sentence quotes, if it quotes one."""
+    """One of MEANINGS, with what its sentence quotes, if anything."""
 
     code: str
-    figure: float | None = None
+    figure: float | str | None = None
 
     @property
     def meaning(self) -> Meaning:
@@ -90,5 +96,4 @@ class Flag:
 
 
 def status_of(flags: Iterable[Flag]) -> Status:
-    statuses = {flag.meaning.status for flag in flags}
-    return "declined" if "declined" in statuses else "review" if "review" in statuses else "ok"
+    return max((flag.meaning.status for flag in flags), key=get_args(Status).index, default="ok")

@@ -26,6 +26,8 @@ class Thresholds(BaseModel):
     min_iou_with_locator: float = 0.3
     min_iou_between_models: float = 0.75
     max_interval_width: float = 0.3
+    # An interval this wide says next to nothing.
+    useless_interval_width: float = 0.7
     min_contrast: float = 0.0
     max_sideways: float = 1.0
     max_upside_down: float = 1.0

@@ -3,13 +3,20 @@
 import cv2
 import numpy as np
 
-from fundus_demo.core.geometry import Floats, Outline, Pixels, polar
-from fundus_demo.measures.cup_sizes import ANGLES, resized_radii, with_radii
+from fundus_demo.core.geometry import Floats, Outline, Pixels, directions, polar
+
+ANGLES = np.linspace(-np.pi, np.pi, 180, endpoint=False)
 
 
 def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float | Floats) -> tuple[Pixels, Outline]:
-    """Warp the disc radially, leaving its margin in place. `change` is as `resized_radii` takes it."""
-    centre, (margin, before, after) = cup.centre, resized_radii(disc, cup, change)
+    """Warp the disc radially, leaving its margin in place.
+
+    A positive `change` gives that share of the rim's width to the cup; a negative one shrinks the cup by that share.
+    """
+    centre = cup.centre
+    margin = disc.radii(centre, ANGLES)
+    before = np.minimum(cup.radii(centre, ANGLES), margin - 0.1)
+    after = before + change * np.where(np.greater(change, 0), margin - before, before)
     rows, columns = disc.window(*pixels.shape[:2])
     places = np.moveaxis(np.mgrid[rows, columns][::-1], 0, -1) + 0.5
     if not places.size:
@@ -21,7 +28,7 @@ def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float | Floa
     sources = places - 0.5 + (places - centre) * (share * (before - after)[ray] / (distance + 1e-6))[..., None]
     warped = pixels.copy()
     warped[rows, columns] = cv2.remap(pixels, sources.astype(np.float32), None, cv2.INTER_LINEAR)
-    return warped, with_radii(cup, after)
+    return warped, Outline(centre + directions(ANGLES) * after[:, None])
 
 
 def notch(angle: float, width: float, depth: float) -> Floats:

@@ -22,7 +22,6 @@ from trainer.recipes import Recipe
 from trainer.release.calibrate import MIN_READINGS, familiar_from
 from trainer.release.export import export_onnx
 from trainer.release.eyes import fit_eye_weights
-from trainer.release.large_cups import fit_large_cups, read_against_masks
 from trainer.release.noise import fit_noise
 from trainer.release.recording import record_scores
 from trainer.release.trial import Trial
@@ -65,8 +64,6 @@ def finish_release(
 
     validation, trial, earlier = unseen("validation"), Trial(), parent.config if parent else None
     config.eye_weights = fit_eye_weights(samples) or (earlier.eye_weights if earlier else None)
-    fitted = fit_large_cups(read_against_masks(analyzer, validation))
-    config.large_cups = fitted if fitted is not None else earlier.large_cups if earlier else []
     for split in validation:
         trial.add(analyzer, split)
     trial.fit(config, familiar_from(samples), earlier)

@@ -36,7 +36,6 @@ def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
         config=config,
         calibration=config.calibration,
         window=config.window,
-        large_cups=config.large_cups,
         titles={"locator": "Locator", **MODEL_TITLES},
         tables=score_tables(metrics) if metrics else None,
         comparison=comparison_tables(compared) if compared else None,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fundus_demo.core.geometry import Box, Outline
+from fundus_demo.core.geometry import Box, Outline, Point
 from fundus_demo.core.photograph import Stated
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.models.locator import Detection
@@ -14,14 +14,16 @@ from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.trust.flags import Flag
 from fundus_demo.trust.interval import Interval
 
-MODELS = ("combined", "yolo", "unet")
+MODELS = ("combined", "yolo", "unet", "draft")
 OF_A_MODEL = ("height", "width", "disc", "cup", "disc_confidence", "cup_confidence")
 POINT = np.dtype("<f4")  # good to a thousandth of a pixel
 # A person's word is kept apart from the reading, and the evidence serves only to calibrate a release.
-NOT_STORED = ("from_user", "correction", "evidence")
+NOT_STORED = ("from_user", "correction", "marked_fovea", "evidence")
 REBUILT = {
     "model_flags": lambda flags: tuple(Flag(**flag) for flag in flags),
-    "detection": lambda found: Detection(**{**found, "box": Box(*found["box"])}),
+    "detection": lambda found: Detection(
+        **found | {"box": Box(*found["box"]), "fovea": found.get("fovea") and Point(*found["fovea"])}
+    ),
     "roi": lambda box: Box(*box),
     "model_interval": lambda ends: Interval(*ends),
     "in_file": lambda stated: Stated(*stated),
@@ -38,7 +40,7 @@ class Reading(NamedTuple):
     def of(cls, analysis: Analysis) -> Self:
         facts = {field.name: getattr(analysis, field.name) for field in fields(analysis)}
         outlines = []
-        for name in MODELS:
+        for name in filter(facts.get, MODELS):
             model = facts[name]
             facts[name] = {field: getattr(model, field) for field in OF_A_MODEL}
             for part in ("disc", "cup"):
@@ -51,7 +53,8 @@ class Reading(NamedTuple):
     def analysis(self) -> Analysis:
         facts = json.loads(self.facts)
         points = np.frombuffer(self.outlines, POINT).reshape(-1, 2).astype(float)
-        for name in MODELS:
+        facts.pop("rim_noise", None)  # in format 2
+        for name in filter(facts.get, MODELS):
             for part in ("disc", "cup"):
                 if count := facts[name][part]:
                     facts[name][part], points = Outline(points[:count]), points[count:]

@@ -12,7 +12,7 @@ from fundus_demo.present import wording
 
 def measured(disc, cup, eye="unknown"):
     shape = Segmentation(600, 600, disc, cup)
-    return Analysis(shape, shape, shape, seen_eye=eye)
+    return Analysis(shape, shape, shape, seen_eye=eye).corrected(shape)
 
 
 def test_ratios_diameters_and_areas(ellipse):
@@ -74,6 +74,19 @@ def test_ddls_goes_by_the_thinnest_rim_and_the_size_of_the_disc(ellipse, radius,
     assert [rim.ddls(mm) for mm in (None, 1.8, 1.3, 2.3)] == [stage, stage, min(stage + 1, 10), max(stage - 1, 1)]
 
 
+def test_a_small_disc_that_is_all_rim_is_at_the_first_stage():
+    rim = Rim(np.full(len(HOURS), 100.0), np.full(len(HOURS), 200.0))
+    assert [rim.ddls(mm) for mm in (1.3, None, 2.3)] == [1, 1, 1]
+
+
+def test_the_models_outlines_get_no_order_hour_or_stage(ellipse):
+    own = measured(ellipse(300, 300, 100, 125), ellipse(305, 270, 60, 60), eye="left")
+    names = "isnt", "thinnest_rim_hour", "ddls"
+    assert [own.to_dict()[name] for name in names] == ["no", pytest.approx(1.5, abs=0.7), 4]
+    assert [own.corrected(None).to_dict()[name] for name in names] == [None] * 3
+    assert not [name for name, _ in wording.measures(own.corrected(None)) if "ISNT" in name or "DDLS" in name]
+
+
 @pytest.mark.parametrize(("degrees", "stage"), [(30, 6), (70, 7), (120, 8), (200, 9), (300, 10)])
 def test_ddls_goes_by_the_arc_without_rim(degrees, stage):
     assert Rim(np.where(degrees > HOURS * 30, 0, 20.0), np.full(len(HOURS), 200.0)).ddls(None) == stage
@@ -87,7 +100,7 @@ def test_two_eyes(ellipse, cup, eye, notes):
         measured(ellipse(x, 300, 100, 100), ellipse(x, 300, radius, radius), eye=side)
         for x, radius, side in ((300, 40, "left"), (310, cup, eye))
     )
-    difference, said = wording.compare(first, second)
+    difference, said = wording.compare(first.corrected(None), second.corrected(None))
     assert difference == f"vCDR difference {(cup - 40) / 100:.2f}"
     assert all(note in words for note, words in zip(notes, said, strict=True))
 

@@ -1,17 +1,21 @@
+import itertools
 import json
 import shutil
 from dataclasses import replace
 from importlib.resources import files
+from unittest.mock import MagicMock
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 
 from fundus_demo import COLUMNS, TEXT_COLUMNS, Analyzer, Flag, ReleaseError, Segmentation
 from fundus_demo.core.geometry import Box
 from fundus_demo.models import roi
+from fundus_demo.models.session import Session
 from fundus_demo.pipeline import analyzer as pipeline
-from fundus_demo.release.config import BUNDLED, FORMAT_VERSION
+from fundus_demo.release.config import BUNDLED, FORMAT_VERSION, Release
 from fundus_demo.trust import quality
 from fundus_demo.trust.thresholds import Thresholds
 
@@ -170,6 +174,45 @@ def test_a_dataset_is_analysed_with_map(analyzer, small, reading, processes):
     )
     assert list(table["eye"]) == ["unknown", "left", "right"]
     assert list(table["vcdr"]) == [None, *[pytest.approx(reading.vcdr, abs=0.02)] * 2]
+
+
+def test_many_photographs_come_in_order_and_an_unreadable_one_is_an_error(analyzer, example, small, reading, tmp_path):
+    found = list(analyzer.analyze_many([example, b"text", small * 0, tmp_path / "gone.jpg", small[:, ::-1]]))
+    assert [one.status for one in found] == ["ok", "error", "declined", "error", "ok"]
+    assert (found[0].to_dict(), found[4].eye) == (reading.to_dict(), "right")
+    assert "gone.jpg" in found[3].reason and found[3].vcdr is None
+
+
+def test_an_endless_supply_of_photographs_is_read_only_a_little_ahead(analyzer, small):
+    taken = itertools.count()
+    first = next(analyzer.analyze_many((small for _ in taken), workers=2))
+    assert (first.status, next(taken)) == ("ok", 5)
+
+
+def test_one_photograph_and_several_are_not_mistaken_for_each_other(analyzer, example, small):
+    with pytest.raises(TypeError, match="give several to analyze_many"):
+        analyzer.analyze([example, example])
+    for one in (example, str(example), small):
+        with pytest.raises(TypeError, match="give one to analyze"):
+            analyzer.analyze_many(one)
+
+
+def test_a_reading_that_could_be_anything_is_declined_and_keeps_its_outlines(pixels, reading):
+    release = Release.open()
+    release.config.calibration.spread["constant"] += np.log(0.9 / (reading.interval.high - reading.interval.low))
+    analysis = Analyzer(release).analyze(pixels)
+    assert_declined(analysis, "almost any vCDR")
+    assert analysis.corrected(analysis.draft).vcdr == reading.vcdr
+    assert reading.draft is None
+
+
+def test_integer_models_stay_on_the_processor_where_there_is_cuda(monkeypatch):
+    asked = []
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *given: asked.append(given[2][0]) or MagicMock())
+    for graph in (Release.open().read("yolo.onnx"), b"a graph in floating point"):
+        Session(graph, 160, 1)
+    assert asked == ["CPUExecutionProvider", "CUDAExecutionProvider"]
 
 
 def test_the_fixed_window_measures_only_a_disc_wholly_inside_it(pixels, reading):

@@ -3,10 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fundus_demo import Segmentation
-from fundus_demo.measures.cup_sizes import with_large_cup_widened
 from trainer.release.calibrate import MIN_READINGS, Difference, Reading, calibrate, rescale
-from trainer.release.large_cups import fit_large_cups
 
 
 @pytest.fixture
@@ -52,14 +49,3 @@ def test_a_few_readings_rescale_the_parents_interval(parent, reading):
     assert holds(rescale(parent, wild), wild) >= 0.9 > holds(parent, wild)
     assert 0.3 < rescale(parent, tame).half_width(evidence) / parent.half_width(evidence) < 0.6
     assert rescale(parent, []).half_width(evidence) == parent.half_width(evidence)
-
-
-def test_large_cups_are_widened_until_they_are_as_common_as_in_the_masks(ellipse):
-    true = np.random.default_rng(3).uniform(0.3, 0.9, 400)
-    read = np.interp(true, [0, 0.6, 0.83, 1], [0, 0.6, 0.78, 1])
-    fitted = fit_large_cups(list(zip(read, true, strict=True)))
-    for radius, expected in ((45, 0.45), (60, 0.6), (69, 0.715), (78, 0.83)):
-        found = Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 145, radius, radius))
-        assert with_large_cup_widened(found, fitted).vcdr == pytest.approx(expected, abs=0.002)
-    assert fit_large_cups(list(zip(true, read, strict=True))) == [], "never narrowed"
-    assert fit_large_cups([(0.7, 0.8)] * 10) is None

@@ -70,11 +70,11 @@ def test_an_imitated_change_stays_inside_the_disc(pixels, reading, imitate):
 def test_the_rim_against_a_mask(drawn):
     figures = score_rim(drawn(down=-5), drawn(down=20, height=90).measured.mask())
     expected = {"rim_inferior_error": 55 / 250, "rim_superior_error": 5 / 250, "rim_hcdr_error": 0}
-    expected |= {"rim_isnt_agrees": 0, "rim_isnt_withheld": 0, "rim_thin_found": 0, "rim_ddls_within_one": 1}
+    expected |= {"rim_thin_found": 0}
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=0.005)
 
 
-def test_a_declined_photograph_has_the_wrong_stage_and_a_mask_without_a_cup_no_score(drawn):
+def test_a_declined_photograph_has_no_thin_rim_and_a_mask_without_a_cup_no_score(drawn):
     mask = drawn().measured.mask()
-    assert score_rim(Analysis.declined(Flag("no_disc"), mask), mask)["rim_ddls_within_one"] == 0
+    assert score_rim(Analysis.declined(Flag("no_disc"), mask), mask) == {"rim_thin_false": 0}
     assert score_rim(drawn(), mask.clip(min=128)) == {}
