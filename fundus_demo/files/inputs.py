@@ -14,7 +14,8 @@ from fundus_demo.files.paths import long_path, matching, walk
 
 RESULTS, SETTINGS, MASKS, OVERLAYS = "results.csv", "fundus-demo.json", "masks", "overlays"
 STUDY_FILES = re.compile(
-    r"fundus-demo\.json|(study|progress)\.sqlite.*|(results|eyes|passed_over).*\.csv|summary.*\.html|agreement.*"
+    r"fundus-demo\.json|(study|progress)\.sqlite.*|summary.*\.html|agreement.*|flow.*\.svg"
+    r"|(results|eyes|people|percentiles|passed_over).*\.csv"
 )
 # A file with one of these gets a row whatever it holds, so that a damaged photograph is an error.
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|tiff?|bmp|webp|ppm|jp2|gif|dcm|dicom|hei[cf]|avif)", re.IGNORECASE)

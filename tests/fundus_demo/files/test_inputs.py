@@ -51,6 +51,7 @@ def test_a_file_given_by_name_is_never_passed_over(tmp_path):
 
 def test_earlier_results_are_not_inputs(tmp_path):
     own = ["fundus-demo.json", "results.csv", "study.sqlite-wal", "masks/unet/a.jpg.png", "overlays/a.jpg.jpg"]
+    own += ["people.csv", "percentiles.csv", "flow.svg"]
     write(tmp_path, ["a.jpg", "masks/b.png", *(f"out/{name}" for name in own)])
     assert names(tmp_path) == ["a.jpg", "masks/b.png"]
     assert find_inputs([tmp_path]).passed_over == []
