@@ -48,7 +48,10 @@ class Label:
 
     def outlines(self, height: int, width: int) -> Segmentation:
         """To measure from. Its cup is None if only the disc was drawn."""
-        mask = self.mask(height, width)
+        return self.traced(self.mask(height, width))
+
+    def traced(self, mask: Pixels) -> Segmentation:
+        height, width = mask.shape
         traced = Segmentation(height, width, *mask_to_polygons(mask, POLYGON_STEP))
         for part, drawn, kept in zip(("disc", "cup"), disc_and_cup(mask), disc_and_cup(traced.mask()), strict=True):
             if (patches := cv2.connectedComponents(drawn.view(np.uint8))[0] - 1) > 1:
