@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset, Sampler
+from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
 
 from fundus_demo.core.geometry import Floats
 from fundus_demo.measures.diameters import vcdr
 from fundus_demo.models import roi
-from trainer.augment.views import LabelledView
+from trainer.augment.views import LabelledView, random_roi
 from trainer.data.samples import Sample
 from trainer.recipes import Recipe, Schedule
 
@@ -23,6 +23,7 @@ PlainView = Callable[[Sample, int, Recipe], LabelledView]
 DISC_ONLY_WEIGHT = 0.5
 # Stock ultralytics does not standardise, and our checkpoint should work there too.
 RAW_SHARE = 0.12
+WIDE_SCALE = 2.4
 VALIDATION_BATCH = 32
 VCDR_BANDWIDTH = 0.05
 # A model-labelled mask with this much doubt is drawn half as often.
@@ -70,6 +71,14 @@ class RandomViews(Dataset[Tensors]):
         view = self.view(sample, self.schedule.size, self.recipe, rng)
         disc_weight = 1 if sample.mask_doubt is None else self.recipe.model_labelled_disc_weight
         return to_tensors(view, rng.random() > RAW_SHARE, disc_weight)
+
+
+def wide_batch(samples: list[Sample], recipe: Recipe, step: int) -> Tensors:
+    """The disc as large as in any view, with far more retina around it, and in the photograph's own colours."""
+    rng, size = np.random.default_rng([recipe.seed, step, 1]), round(WIDE_SCALE * recipe.yolo.size / 32) * 32
+    wide = recipe.model_copy(update={"roi_diameters": recipe.roi_diameters * size / recipe.yolo.size})
+    chosen = rng.choice(len(samples), max(round(recipe.yolo.batch / WIDE_SCALE**2), 2))
+    return default_collate([to_tensors(random_roi(samples[one], size, wide, rng), standardise=False) for one in chosen])
 
 
 def _chances(samples: list[Sample], schedule: Schedule, model_labelled_share: float) -> Floats:

@@ -14,11 +14,12 @@ from fundus_demo.core.masks import OUTSIDE, disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr
 from fundus_demo.release.config import SCREENING_THRESHOLDS, Release
 from trainer.data.sources import Labelled, Split
+from trainer.evaluation.clinical import clinical_figures, clinical_row, fovea_figures
 from trainer.evaluation.rims import score_rim
 from trainer.evaluation.scores import Figures, Scores
 
 FOUND_IOU = 0.5
-LARGE_CUP = 0.6
+LARGE_CUP, LARGE_READING = 0.6, 0.7
 # By the mask's vCDR, each with its upper end.
 CUP_SIZES = {"to 0.25": 0.25, "0.25 to 0.4": 0.4, "0.4 to 0.6": 0.6, "0.6 to 0.8": 0.8, "over 0.8": 1}
 RESAMPLES = 1000
@@ -45,7 +46,8 @@ def overlaps(predicted: Region, true: Region) -> Figures:
 
 def mirrored(labelled: Labelled) -> Labelled:
     flipped = {name: np.ascontiguousarray(getattr(labelled, name)[:, ::-1]) for name in ("pixels", "mask")}
-    return replace(labelled, pixels=flipped["pixels"], mask=flipped["mask"], eye=OTHER_EYE.get(labelled.eye))
+    eye, fovea_x = OTHER_EYE.get(labelled.eye), labelled.fovea_x and labelled.mask.shape[1] - labelled.fovea_x
+    return replace(labelled, pixels=flipped["pixels"], mask=flipped["mask"], eye=eye, fovea_x=fovea_x)
 
 
 def score_photograph(analysis: Analysis, labelled: Labelled) -> dict[str, Any]:
@@ -69,7 +71,7 @@ def score_photograph(analysis: Analysis, labelled: Labelled) -> dict[str, Any]:
         if analysis.detection
         else 0,
     }
-    row |= score_rim(analysis, mask)
+    row |= score_rim(analysis, mask) | clinical_row(analysis, labelled, box_of(truth["disc"]))
     for model in MODELS:
         segmentation = analysis.segmentations[model]
         row[f"{model}_vcdr"] = segmentation.vcdr
@@ -102,6 +104,8 @@ def summarise(table: pd.DataFrame, models: Iterable[str] = MODELS) -> Scores:
         trust=_rounded(_trust(table)),
         without_masks=_rounded(_without_masks(table)),
         rim=_rounded(table.filter(regex="^rim_").mean().to_dict()),
+        fovea=_rounded(fovea_figures(table)),
+        clinical=_rounded(clinical_figures(table)),
         by_size=_by_size(table),
     )
 
@@ -197,6 +201,7 @@ def _without_masks(table: pd.DataFrame) -> Figures:
         "first_percentile": read["vcdr"].quantile(0.01),
         "last_percentile": read["vcdr"].quantile(0.99),
         "healthy_for_review": (table["status"][table["glaucoma"] == 0] == "review").mean(),
+        "large_for_review": (read["status"][read["vcdr"] > LARGE_READING] == "review").mean(),
         "declined_as_two": (table["flags"] == "several_discs").mean(),
         "repeat_difference": (repeats["max"] - repeats["min"]).mean(),
         "repeat_difference_95": (repeats["max"] - repeats["min"]).quantile(0.95),

@@ -24,6 +24,9 @@ class Scores(BaseModel):
     # The rim's measures against the masks', and comparisons of repeat photographs.
     rim: Figures = {}
     repeats: Figures = {}
+    fovea: Figures = {}
+    # Against OCT and the visual field.
+    clinical: Figures = {}
     by_size: dict[str, Figures] = {}
     # The 95th percentile of the change in vCDR, by alteration, and what becomes of spoilt and turned pictures.
     stability: Figures = {}

@@ -105,7 +105,10 @@ class CameraViewsTrainer(FocalEIoUTrainer):
         self.loader, self.numbers = loaders.training_loader(
             loaders.RandomViews(run.samples.train, views.random_roi, run.recipe, run.recipe.yolo), run.workers
         )
-        self.add_callback("on_train_epoch_start", lambda _: setattr(self.numbers, "epoch", self.epoch))
+        self.add_callback("on_train_epoch_start", lambda _: self._begin_epoch())
+
+    def _begin_epoch(self) -> None:
+        self.numbers.epoch, self.step = self.epoch, self.epoch * len(self.loader)
 
     def pictures(self) -> str:
         return ""
@@ -114,6 +117,14 @@ class CameraViewsTrainer(FocalEIoUTrainer):
         return self.loader
 
     def preprocess_batch(self, batch: loaders.Tensors) -> loaders.Tensors:
+        self.step += 1
+        self._model_train()
+        if (every := self.run.recipe.wide_views_every) and not self.step % every:
+            batch = loaders.wide_batch(self.run.samples.train, self.run.recipe, self.step)
+            # So few views, and so unlike the rest, must not set the statistics that inference uses.
+            for layer in self.model.modules():
+                if isinstance(layer, torch.nn.BatchNorm2d):
+                    layer.eval()
         view, kind = batch["present"].nonzero(as_tuple=True)
         boxes = box_convert(batch["boxes_xyxy"][view, kind].clamp(0, 1), "xyxy", "cxcywh")
         stock = {"batch_idx": view, "cls": kind, "bboxes": boxes, "masks": batch["regions"][view, kind].float()}
