@@ -19,7 +19,7 @@ BUNDLED = Path(__file__).parents[1] / "weights"
 
 ModelName = Literal["locator", "unet", "yolo"]
 
-CONFIG, METRICS, CARD = "config.json", "metrics.json", "README.md"
+CONFIG, METRICS, CARD, SCORES = "config.json", "metrics.json", "README.md", "scores.md"
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
 MODEL_TITLES = {"yolo": "YOLOv8", "unet": "U-Net"}
 # The readings at which a release reports sensitivity and specificity.

@@ -19,7 +19,7 @@ SCALES = 0.8, 1.6
 # The margin left on each side of the disc, in disc diameters.
 MARGINS = {"cropped": (0.4, 2.5), "cropped_tightly": (0.05, 0.3)}
 SAME_READING = 0.02
-BLUR_DIAMETERS = 0.02
+BLUR_DIAMETERS = {"softened": 0.01, "blurred": 0.02}
 
 
 def alterations(labelled: Labelled, disc: Box) -> Iterator[tuple[str, Pixels]]:
@@ -42,12 +42,15 @@ def _mishaps(analyzer: Analyzes, pixels: Pixels, clean: Analysis, disc: Box) -> 
         moved = abs((turned.vcdr or 0) - (clean.vcdr or 0)) > SAME_READING
         return turned.status == "ok" and (moved or turned.eye not in (clean.eye, "unknown"))
 
-    blurred = analyzer.analyze(np.asarray(cv2.GaussianBlur(pixels, (0, 0), BLUR_DIAMETERS * disc.height), np.uint8))
+    def ranks_higher(blur: float) -> bool:
+        copy = analyzer.analyze(np.asarray(cv2.GaussianBlur(pixels, (0, 0), blur * disc.height), np.uint8))
+        return (copy.quality or 0) > (clean.quality or 0)
+
     return {
         "sideways_wrong_and_ok": (wrong_and_ok(1) + wrong_and_ok(3)) / 2,
         "upside_down_wrong_and_ok": wrong_and_ok(2),
         "doubled_declined": analyzer.analyze(np.hstack([pixels, pixels[:, ::-1]])).status == "declined",
-        "blurred_ranks_higher": (blurred.quality or 0) > (clean.quality or 0),
+        **{f"{name}_ranks_higher": ranks_higher(blur) for name, blur in BLUR_DIAMETERS.items()},
     }
 
 

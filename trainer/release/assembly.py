@@ -16,7 +16,7 @@ from trainer.evaluation.comparison import compare
 from trainer.evaluation.metrics import held_out, score_each, summarise
 from trainer.evaluation.repeats import score_repeats
 from trainer.evaluation.stability import measure_stability
-from trainer.evaluation.tables import score_tables
+from trainer.evaluation.tables import ACCURACY, score_tables
 from trainer.evaluation.verdicts import comparison_tables
 from trainer.recipes import Recipe
 from trainer.release.calibrate import MIN_READINGS, familiar_from
@@ -81,7 +81,11 @@ def finish_release(
     config.training["compared"] = {name: one.model_dump() for name, one in compared.items()}
     record_scores(release, scores)
 
-    print(score_tables(scores) if scores else "There is no validation split, so the model is not scored or compared.")
+    print(
+        score_tables(scores, [ACCURACY])
+        if scores
+        else "There is no validation split, so the model is not scored or compared."
+    )
     few = f"a fit of its own takes {MIN_READINGS} validation readings, and there are {len(trial.readings)}"
     if not config.calibration:
         print(f"The model gives no interval: {few}.")

@@ -1,23 +1,28 @@
-"""A release's card, rendered from its own config and metrics."""
+"""A release's card and its page of scores, rendered from its own config and metrics."""
 
 import re
 
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fundus_demo.release.config import BUNDLED, CONFIG, MODEL_TITLES, Config, Release
+from fundus_demo.release.config import BUNDLED, CARD, CONFIG, MODEL_TITLES, SCORES, Config, Release
 from trainer.data.lineage import base_model, trained_on
 from trainer.evaluation.scores import Scores
-from trainer.evaluation.tables import HEADLINES, as_text, score_tables
+from trainer.evaluation.tables import ACCURACY, CLINICAL, FOVEA, HEADLINES, as_text, score_tables, with_honest_coverage
 from trainer.evaluation.verdicts import Comparison, comparison_tables
 from trainer.release.credits import behind_the_masks, credits_of
 from trainer.release.hub.package import WHEEL
 
 NAME = "fundus-demo"
+TEMPLATES = {CARD: "card.md.jinja", SCORES: "scores.md.jinja"}
+ON_THE_CARD = ACCURACY, CLINICAL, FOVEA._replace(rows=lambda scores: scores.fovea if len(scores.fovea) > 1 else {})
 
 
-def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
-    """`source` is what the snippets load: "bundled", "." or an id on the Hub."""
+def render_pages(config: Config, metrics: dict[str, Scores], source: str) -> dict[str, str]:
+    """The card and the page of scores, by their files' names.
+
+    `source` is what the snippets load: "bundled", "." or an id on the Hub.
+    """
     loader = PackageLoader("trainer.release", ".")
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["as_text"] = as_text
@@ -26,7 +31,7 @@ def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
     research_only = any(credit.research_only for credit in credits_of(shaped_by))
     compared = {name: Comparison.model_validate(one) for name, one in config.training.get("compared", {}).items()}
     title = _title(config, source)
-    return environment.get_template("card.md.jinja").render(
+    facts = dict(
         {"credits": [], **config.training},
         metadata=_metadata(config, metrics, title, research_only).to_yaml(),
         title=title,
@@ -34,16 +39,18 @@ def render_card(config: Config, metrics: dict[str, Scores], source: str) -> str:
         source=source,
         wheel=WHEEL if "/" in source else None,
         config=config,
-        calibration=config.calibration,
+        finds_fovea=config.format_version >= 4,
         window=config.window,
         titles={"locator": "Locator", **MODEL_TITLES},
-        tables=score_tables(metrics) if metrics else None,
+        tables=score_tables(with_honest_coverage(metrics, config.calibration)),
+        headline_tables=score_tables(metrics, ON_THE_CARD, "###"),
         comparison=comparison_tables(compared) if compared else None,
         research_only=research_only,
         through_masks=bool(behind_the_masks(config)),
         known_credits=[credit.text for credit in credits_of(sources)],
         uncredited=[name for name in sources if not credits_of([name])],
     )
+    return {file: environment.get_template(template).render(facts) for file, template in TEMPLATES.items()}
 
 
 def _title(config: Config, source: str) -> str:
@@ -57,7 +64,8 @@ def _title(config: Config, source: str) -> str:
 
 def _metadata(config: Config, metrics: dict[str, Scores], title: str, research_only: bool) -> ModelCardData:
     results = []
-    for name, scores in metrics.items():
+    tested = {name: scores for name, scores in metrics.items() if name.endswith("/test")}
+    for name, scores in (tested or metrics).items():
         source, _, split = name.rpartition("/")
         figures = scores.models["combined"]
         results += [

@@ -3,9 +3,9 @@
 from pydantic import TypeAdapter
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.release.config import CARD, CONFIG, METRICS, SCREENING_THRESHOLDS, Config, Release, Screening, checksum
+from fundus_demo.release.config import CONFIG, METRICS, SCREENING_THRESHOLDS, Config, Release, Screening, checksum
 from trainer.evaluation.scores import Scores
-from trainer.release.card import render_card
+from trainer.release.card import render_pages
 
 ScoresByName = TypeAdapter(dict[str, Scores])
 
@@ -18,7 +18,7 @@ def describe(config: Config, metrics: dict[str, Scores], source: str) -> dict[st
     """`source` is what the card's snippet loads."""
     files = {
         METRICS: ScoresByName.dump_json(metrics, indent=2, exclude_defaults=True) + b"\n",
-        CARD: render_card(config, metrics, source).encode(),
+        **{name: page.encode() for name, page in render_pages(config, metrics, source).items()},
     }
     sha256 = config.sha256 | {name: checksum(data) for name, data in files.items()}
     config = config.model_copy(update={"sha256": sha256, "screening": _screening(metrics)})

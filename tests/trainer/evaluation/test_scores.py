@@ -16,7 +16,7 @@ from trainer.data.sources import Labelled, load_splits
 from trainer.evaluation.metrics import held_out, score_each, score_photograph, summarise
 from trainer.evaluation.stability import alterations
 from trainer.recipes import RECIPES
-from trainer.release.card import render_card
+from trainer.release.card import render_pages
 from trainer.release.recording import ScoresByName, recorded_scores
 
 
@@ -92,7 +92,7 @@ def test_evaluate_prints_writes_and_records_scores(tmp_path, make_dataset, capsy
         evaluate.main(arguments)
     evaluate.main([*arguments, "--split", "validation", "--mirror", "--record", "--stability"])
     printed = capsys.readouterr().out
-    assert "| clinic/validation, mirrored, 470 px | 3 | 3 | 0 |" in printed
+    assert "| clinic/validation, mirrored, 470 px | 3 | 0 |" in printed
     assert "| box F1 at IoU 0.5 | 1.0000" in printed
     recorded = recorded_scores(Release.open(release))
     assert recorded["clinic/validation, mirrored"].models["combined"]["disc_dice"] > 0.85
@@ -109,14 +109,17 @@ def test_evaluate_prints_writes_and_records_scores(tmp_path, make_dataset, capsy
 def test_scores_in_the_first_format_still_render():
     counts = {"photographs": 2, "median_height_px": 512, "declined": 0, "review": 0, "located": 2}
     first = json.dumps({"old/test": counts | {"models": {"combined": {"disc_dice": 0.9}}}})
-    card = render_card(Release.open().config, ScoresByName.validate_json(first), ".")
+    card = render_pages(Release.open().config, ScoresByName.validate_json(first), ".")["README.md"]
     assert "| old/test, 512 px | Combined | 0.900 |" in card
 
 
 def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
     release = Release.open()
-    card = render_card(release.config, recorded_scores(release), "bundled")
-    assert (root / "model_card.md").read_text(encoding="utf-8") == release.read("README.md").decode() == card
+    pages = render_pages(release.config, recorded_scores(release), "bundled")
+    assert pages == {name: release.read(name).decode() for name in ("README.md", "scores.md")}
+    card = (root / "model_card.md").read_text(encoding="utf-8")
+    assert card == pages["README.md"].replace("(scores.md)", "(fundus_demo/weights/scores.md)")
+    assert len(card.splitlines()) < 220
     assert release.config.training["recipe"] == RECIPES["default"].model_dump()
 
 

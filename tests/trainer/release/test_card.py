@@ -18,7 +18,7 @@ from fundus_demo.core.geometry import Outline
 from fundus_demo.release.config import BUNDLED, Release
 from trainer import push
 from trainer.data.lineage import describe_parent
-from trainer.release.card import render_card
+from trainer.release.card import render_pages
 from trainer.release.recording import recorded_scores
 
 
@@ -33,7 +33,7 @@ def output_of(snippet, folder, absent, **environment):
 
 @pytest.fixture(scope="module")
 def card():
-    return render_card(Release.open().config, recorded_scores(Release.open()), "bundled")
+    return render_pages(Release.open().config, recorded_scores(Release.open()), "bundled")["README.md"]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_the_onnxruntime_snippet_reads_as_the_package_does(card, folder, reading
 
 
 def test_every_input_and_output_is_described(card):
-    described = re.findall(r"^\|[^|]*\|[^|]*\| `(\w+)` \| \((.*?),?\) \|", card, re.MULTILINE)
+    described = re.findall(r"`(\w+)` \((1.*?),?\)", card)
     files = Release.open().config.files.values()
     sessions = [onnxruntime.InferenceSession(BUNDLED / one.graph, providers=["CPUExecutionProvider"]) for one in files]
     outputs = [(output.name, len(output.shape)) for session in sessions for output in session.get_outputs()]
@@ -98,7 +98,7 @@ def card_of(**training):
     config = Release.open().config
     config.sha256["unet.onnx"] = "another"
     config.training |= {"photographs": {"my *camera*": 24}, "model_labelled": [], "compared": {}} | training
-    return ModelCard(render_card(config, {}, "ada/mine"))
+    return ModelCard(render_pages(config, {}, "ada/mine")["README.md"])
 
 
 @pytest.mark.parametrize(("repo_id", "base"), [("ada/eyes", "ada/eyes"), (None, "timm/mobilenetv2_100.ra_in1k")])

@@ -81,9 +81,9 @@ def test_its_card_holds_its_own_data_and_scores(release):
     card = (release / "README.md").read_text()
     dice = json.loads((release / "metrics.json").read_text())["clinic/validation"]["models"]["unet"]["disc_dice"]
     assert f"| clinic/validation, 470 px | U-Net | {dice:.3f} |" in card
-    assert "| clinic | 4 |" in card
+    assert "from clinic (4)." in card
     assert "refuge/test" not in card
-    assert "recalibrated on 1 validation readings" in card
+    assert "recalibrated on 1 validation readings" in (release / "scores.md").read_text()
     assert r"- Our clinic \<2027\>, CC BY" in card
     assert {result.dataset_type for result in ModelCard(card).data.eval_results} == {"clinic"}
     assert "For academic research only" in card, "the terms of the weights that it started from still hold"

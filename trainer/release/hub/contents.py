@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import SpaceCardData, get_token
 
 from fundus_demo.core.errors import ReleaseError
-from fundus_demo.release.config import CARD, CONFIG, METRICS, Config, Release
+from fundus_demo.release.config import CARD, CONFIG, METRICS, SCORES, Config, Release
 from trainer.data.lineage import trained_on
 from trainer.release.credits import behind_the_masks, credits_of
 from trainer.release.hub.package import PYTHON_VERSION, WHEEL, Files, code_files, project_file, wheel
@@ -47,7 +47,7 @@ A photograph given to this page is sent to the server that runs the Space.
 def model_files(release: Release, repo_id: str) -> Files:
     """The release, with a card whose snippets load `repo_id`, its licence, and the wheel that the card installs."""
     weights_and_scores = release.config.files_needed(checkpoints=True)
-    if others := sorted(release.config.sha256.keys() - {*weights_and_scores, CARD}):
+    if others := sorted(release.config.sha256.keys() - {*weights_and_scores, CARD, SCORES}):
         raise ReleaseError(f"{CONFIG} lists {', '.join(others)}, which is no part of a release; nothing was sent.")
     files = {name: release.read(name) for name in (*weights_and_scores, CARD)}
     files |= describe(release.config, recorded_scores(release), repo_id)
