@@ -7,7 +7,7 @@ import numpy as np
 
 from fundus_demo import Analyzer
 from fundus_demo.models import roi
-from fundus_demo.release.config import MODELS, USUAL_FILES, Config, ModelName, Release, checksum
+from fundus_demo.release.config import MODELS, SCORES, USUAL_FILES, Config, ModelName, Release, checksum
 from trainer.augment import views
 from trainer.data.lineage import Lineage
 from trainer.data.samples import Sample
@@ -81,11 +81,10 @@ def finish_release(
     config.training["compared"] = {name: one.model_dump() for name, one in compared.items()}
     record_scores(release, scores)
 
-    print(
-        score_tables(scores, [ACCURACY])
-        if scores
-        else "There is no validation split, so the model is not scored or compared."
-    )
+    if scores:
+        print(score_tables(scores, [ACCURACY]), f"The other scores are in {release.folder / SCORES}.", sep="\n\n")
+    else:
+        print("There is no validation split, so the model is not scored or compared.")
     few = f"a fit of its own takes {MIN_READINGS} validation readings, and there are {len(trial.readings)}"
     if not config.calibration:
         print(f"The model gives no interval: {few}.")

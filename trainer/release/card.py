@@ -39,7 +39,7 @@ def render_pages(config: Config, metrics: dict[str, Scores], source: str) -> dic
         source=source,
         wheel=WHEEL if "/" in source else None,
         config=config,
-        finds_fovea=config.format_version >= 4,
+        finds_fovea=any(scores.fovea.get("sized") for scores in metrics.values()),
         window=config.window,
         titles={"locator": "Locator", **MODEL_TITLES},
         tables=score_tables(with_honest_coverage(metrics, config.calibration)),
@@ -87,6 +87,7 @@ def _metadata(config: Config, metrics: dict[str, Scores], title: str, research_o
         # No standard licence says this: the data's terms bind the weights, as well as ultralytics' AGPL.
         license="other",
         license_name="research-only-and-agpl-3.0" if research_only else "data-terms-and-agpl-3.0",
+        license_link="LICENSE",
         pipeline_tag="image-segmentation",
         library_name="onnx",
         tags=["fundus", "optic-disc", "optic-cup", "glaucoma", "yolov8", "unet"],
