@@ -318,7 +318,7 @@ def test_a_table_s_labels_are_kept_whatever_it_and_its_mask_column_are_called(tm
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("patient,eye\n7,OD", "add the column image_file_name"),
+        ("patient,eye\n7,OD", "has no column headed `file`"),
         ("file_name,outline_mask\nimages/a.png,lost/a.png", "Cannot find the masks in the outline_mask column"),
     ],
 )

@@ -21,23 +21,17 @@ def find_layout(root: Path, classes: Classes = None) -> Layout | None:
 
 def _with_tables(root: Path, files: list[Path], classes: Classes) -> Layout | None:
     """A folder that has no table of its own counts too."""
-    tables = {file.parent: file for file in files if file.name.lower() == image_folder.TABLE}
-    below, present = defaultdict(list), set(files)
-    for file in files if tables else ():
-        below[next((folder for folder in file.parents if folder in tables), None)].append(file)
-    read = (
-        (folder, image_folder.read(root, table, below[folder], present, classes)) for folder, table in tables.items()
-    )
-    listed = {folder: layout for folder, layout in read if layout}
-    if not listed:
+    if not (tables := {file.parent: file for file in files if file.name.lower() == image_folder.TABLE}):
         return None
-    parts = list(listed.values())
-    unused = _unused(files, parts)
-    if rest := own.find(root, [file for file in unused if listed.keys().isdisjoint(file.parents)], classes):
+    below, present = defaultdict(list), set(files)
+    for file in files:
+        below[next((folder for folder in file.parents if folder in tables), None)].append(file)
+    parts = [image_folder.read(root, table, below[folder], present, classes) for folder, table in tables.items()]
+    if rest := own.find(root, _unused(below[None], parts), classes):
         parts.append(rest)
-    entries = [entry for part in parts for entry in part.entries]
-    passed_over = [file for file in _unused(unused, parts) if is_picture(file.name)]
-    return Layout(" and ".join(dict.fromkeys(part.description for part in parts)), entries, passed_over=passed_over)
+    description = " and ".join(dict.fromkeys(part.description for part in parts))
+    passed_over = [file for file in _unused(files, parts) if is_picture(file.name)]
+    return Layout(description, [entry for part in parts for entry in part.entries], passed_over=passed_over)
 
 
 def _unused(files: list[Path], parts: list[Layout]) -> list[Path]:
