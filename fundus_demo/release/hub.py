@@ -16,12 +16,13 @@ from huggingface_hub.utils import tqdm
 
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.release.config import CONFIG, Release
-from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, is_outage, own_words, status_of
+from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, advice, is_outage, status_of
 
 # How long the Hub has to answer, with and without a cached copy to start from.
 SECONDS_IF_CACHED, SECONDS_IF_NOT = 4, 20
 # How long weights may go without arriving. A slow download takes as long as it needs.
 STALLED_SECONDS = 90
+LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a token that can read it"
 COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 
 Result = TypeVar("Result")
@@ -35,7 +36,7 @@ def pull(repo_id: str, revision: str, checkpoints: bool) -> Release:
     try:
         release = _within(SECONDS_IF_CACHED if cached else SECONDS_IF_NOT, partial(_fetch_config, repo_id, revision))
         for name in release.config.files_needed(checkpoints):
-            _fetch(release, repo_id, name)
+            _fetch(repo_id, name, release.revision, lambda file: release.read(file.name))
     except HUB_ERRORS as error:
         if cached and (is_outage(error) or status_of(error) == RATE_LIMITED):
             logging.getLogger(__name__).warning(
@@ -50,29 +51,16 @@ def pull(repo_id: str, revision: str, checkpoints: bool) -> Release:
 
 
 def _cause(repo_id: str, error: BaseException) -> str:
-    if is_outage(error):
-        return (
-            "the Hub cannot be reached or has stopped sending, and there is no whole copy in the cache. "
-            "Check the network and try again."
-        )
     match error:
-        case _ if status_of(error) == RATE_LIMITED:
-            return "the Hub's rate limit was reached. Wait five minutes; `hf auth login` or HF_TOKEN raises the limit."
         case errors.GatedRepoError():
-            return (
-                f"the repository is gated. Ask for access at {HfApi().endpoint}/{repo_id}, "
-                "then run `hf auth login` or set HF_TOKEN to a token of that account."
-            )
+            return f"the repository is gated. Ask for access at {HfApi().endpoint}/{repo_id}, then {LOG_IN}."
         case errors.RevisionNotFoundError():
             return "the repository has no such branch, tag or commit."
         case errors.RemoteEntryNotFoundError():
             return f"it has no {Path(error.response.url.path).name}, so it is not a whole fundus-demo release."
         case errors.HfHubHTTPError() if status_of(error) in (401, 403, 404):
-            return (
-                "there is no such folder, and the Hub has no such repository or refused access to it. "
-                "If it is private, run `hf auth login` or set HF_TOKEN to a token that can read it."
-            )
-    return f"the Hub refused the download: {own_words(error)}" if status_of(error) else own_words(error)
+            return f"there is no such folder, and the Hub has no such repository or refused access to it; {LOG_IN}."
+    return advice(error, {})
 
 
 def _from_cache(repo_id: str, revision: str, checkpoints: bool) -> Release | None:
@@ -85,24 +73,11 @@ def _from_cache(repo_id: str, revision: str, checkpoints: bool) -> Release | Non
 def _fetch_config(repo_id: str, revision: str) -> Release:
     """Every file then comes from this one commit, even if the branch moves meanwhile."""
     commit = HfApi().model_info(repo_id, revision=revision, timeout=SECONDS_IF_NOT).sha
-    folder = Path(hf_hub_download(repo_id, CONFIG, revision=commit)).parent
-    with suppress(ReleaseError):
-        return Release.open(folder, repo_id)
-    hf_hub_download(repo_id, CONFIG, revision=commit, force_download=True)
-    return Release.open(folder, repo_id)
+    return _fetch(repo_id, CONFIG, commit, lambda file: Release.open(file.parent, repo_id))
 
 
-def _fetch(release: Release, repo_id: str, name: str) -> None:
-    _download(repo_id, name, release.revision)
-    try:
-        release.read(name)
-    except ReleaseError:
-        # The client checks sizes alone, and would serve a damaged copy for ever.
-        _download(repo_id, name, release.revision, again=True)
-        release.read(name)
-
-
-def _download(repo_id: str, name: str, commit: str, again: bool = False) -> None:
+def _fetch(repo_id: str, name: str, commit: str | None, check: Callable[[Path], Result]) -> Result:
+    """The client checks sizes alone and would serve a damaged copy for ever, so one that fails is fetched again."""
     arrivals = [0.0]
 
     class Watched(tqdm):
@@ -111,8 +86,13 @@ def _download(repo_id: str, name: str, commit: str, again: bool = False) -> None
                 arrivals[0] = time.monotonic()
             return super().update(n)
 
-    download = partial(hf_hub_download, repo_id, name, revision=commit, force_download=again, tqdm_class=Watched)
-    _within(STALLED_SECONDS, download, since=lambda: arrivals[0])
+    def checked(again: bool) -> Result:
+        download = partial(hf_hub_download, repo_id, name, revision=commit, force_download=again, tqdm_class=Watched)
+        return check(Path(_within(STALLED_SECONDS, download, since=lambda: arrivals[0])))
+
+    with suppress(ReleaseError):
+        return checked(again=False)
+    return checked(again=True)
 
 
 def _remember(repo_id: str, revision: str, commit: str) -> None:

@@ -1,6 +1,7 @@
 """What an error of the Hub's client means, for pulling and for pushing."""
 
 import re
+from collections.abc import Mapping
 
 import httpx2
 from huggingface_hub import errors
@@ -28,6 +29,11 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, unreached | RuntimeError | errors.XetDownloadError)
 
 
-def own_words(error: BaseException) -> str:
-    """On one line, for a refusal that we have no better words for."""
-    return " ".join(str(getattr(error, "server_message", None) or error).split())
+def advice(error: BaseException, refusals: Mapping[int, str]) -> str:
+    """One line on what to do. `refusals` has the caller's own, by status."""
+    status, said = status_of(error), " ".join(str(getattr(error, "server_message", None) or error).split())
+    if is_outage(error):
+        return "the Hub cannot be reached or has stopped sending. Check the network, and that HF_HUB_OFFLINE is unset."
+    if status == RATE_LIMITED:
+        return "the Hub's rate limit was reached. Wait five minutes; `hf auth login` or HF_TOKEN raises the limit."
+    return f"{refusals.get(status, 'the Hub refused.')} It said: {said}" if status else said

@@ -139,7 +139,7 @@ def test_a_commit_of_64_digits_is_one_too(hub, repo):
 
 @pytest.mark.parametrize(
     ("trouble", "message"),
-    [(403, "refused the download.*403"), (429, "rate limit"), (500, "be reached"), ("stall", "stopped sending")],
+    [(403, "refused.*403"), (429, "rate limit"), (500, "be reached"), ("stall", "stopped sending")],
 )
 def test_trouble_with_the_large_file_storage_is_one_line(hub, repo, example, tmp_path, trouble, message):
     hub.xet_trouble = trouble

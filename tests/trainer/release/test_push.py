@@ -84,11 +84,11 @@ def test_a_release_that_is_damaged_or_would_leak_is_not_sent(hub, release, spoil
     [
         ("", "ada/eyes", None, "not logged in.*hf auth login"),
         ("hf_revoked", "ada/eyes", None, "refused your token.*hf auth login"),
-        (None, "bob/eyes", None, "refused to write to bob/eyes.*under this namespace"),
-        (None, "ada/eyes", "drop", "cannot be reached: check the network"),
-        (None, "ada/eyes", "stall", "cannot be reached: check the network"),
-        (None, "ada/eyes", 503, "cannot be reached: check the network"),
-        (None, "ada/eyes", 429, "rate limit was reached: wait"),
+        (None, "bob/eyes", None, "bob/eyes.*refused to write.*under this namespace"),
+        (None, "ada/eyes", "drop", "cannot be reached.*Check the network"),
+        (None, "ada/eyes", "stall", "cannot be reached.*Check the network"),
+        (None, "ada/eyes", 503, "cannot be reached.*Check the network"),
+        (None, "ada/eyes", 429, "rate limit was reached. Wait"),
         (None, "not an id", None, "write it as owner/name"),
     ],
 )
@@ -136,7 +136,7 @@ def test_without_a_paid_plan_the_message_says_so_and_what_was_pushed(hub):
 
 @pytest.mark.parametrize(
     ("trouble", "advice"),
-    [(403, "refused to write.*quota"), (413, "refused ada/eyes.*413"), (429, "rate limit"), ("drop", "be reached")],
+    [(403, "refused to write.*quota"), (413, "ada/eyes.*refused.*413"), (429, "rate limit"), ("drop", "be reached")],
 )
 def test_trouble_with_the_large_file_storage_is_told_apart(hub, root, trouble, advice):
     hub.xet_trouble = trouble

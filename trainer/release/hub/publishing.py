@@ -1,8 +1,6 @@
 """Uploads a release and its Space, and says in one line what to do when the Hub refuses."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, HfApi, errors, get_session, get_token
@@ -11,7 +9,7 @@ from huggingface_hub.utils import validate_repo_id
 from fundus_demo.core.errors import FundusError
 from fundus_demo.release.config import CONFIG, Release, checksum
 from fundus_demo.release.hub import SECONDS_IF_NOT
-from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, is_outage, own_words, status_of
+from fundus_demo.release.hub_errors import HUB_ERRORS, advice
 from trainer.release.hub.contents import model_files, space_files
 from trainer.release.hub.package import Files
 
@@ -19,8 +17,10 @@ DEFAULT_NAME = "fundus-demo"
 UPLOAD_SILENCE_SECONDS = 120
 LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a token that can write"
 NOT_LOGGED_IN = f"You are not logged in to the Hugging Face Hub: {LOG_IN}."
+NO_RIGHT = f"the Hub refused to write there. Check the owner's name and the account's storage quota, or {LOG_IN}."
+REFUSALS = {401: f"the Hub refused your token: {LOG_IN}.", 403: NO_RIGHT, 404: NO_RIGHT}
 PAID_PLAN = (
-    "Creating a Gradio Space needs a paid plan: PRO for a person, Team or Enterprise for an organisation. "
+    "creating a Gradio Space needs a paid plan: PRO for a person, Team or Enterprise for an organisation. "
     "To host the page yourself, run `fundus-demo serve --model` with that model, or use the project's Dockerfile."
 )
 
@@ -58,7 +58,7 @@ def push(folder: Path, repo_id: str | None, *, space: str | None, public: bool, 
         raise FundusError(NOT_LOGGED_IN)
 
     api = HfApi()
-    with _explained(repo_id):
+    try:
         repo_id, url = _create(api, repo_id, "model", public)
         files = model_files(release, repo_id)  # the owner is known only now
         tag = f"release-{checksum(files[CONFIG])[:12]}"
@@ -66,15 +66,17 @@ def push(folder: Path, repo_id: str | None, *, space: str | None, public: bool, 
         api.create_tag(repo_id, tag=tag, revision=commit, exist_ok=True)
         # An existing repository keeps its visibility, whatever was asked for.
         private = api.model_info(repo_id, revision=commit, timeout=SECONDS_IF_NOT).private is not False
+    except HUB_ERRORS as error:
+        raise FundusError(f"Cannot push to {repo_id}: {advice(error, REFUSALS)}") from error
     print(f"Pushed {tag} to {url} ({'private' if private else 'public'}). Load it with:")
     print(f'    Analyzer.from_pretrained("{repo_id}@{tag}")')
     if space:
         try:
-            with _explained(space, PAID_PLAN):
-                space, url = _create(api, space, "space", public)
-                _commit(api, space, "space", space_files(repo_id, commit), f"Run {repo_id}@{tag}")
-        except FundusError as error:
-            raise SpaceError(f"The model is on the Hub as {repo_id}@{tag}, but the Space is not. {error}") from error
+            space, url = _create(api, space, "space", public)
+            _commit(api, space, "space", space_files(repo_id, commit), f"Run {repo_id}@{tag}")
+        except HUB_ERRORS as error:
+            cause = advice(error, REFUSALS | {402: PAID_PLAN})
+            raise SpaceError(f"The model is on the Hub as {repo_id}@{tag}, but the Space is not: {cause}") from error
         print(f"Uploaded the Space {url}, which runs commit {commit}.")
         if private:
             print(f"The model is private: at {url}/settings, add the secret HF_TOKEN, a token that can only read it.")
@@ -96,29 +98,3 @@ def _commit(api: HfApi, repo_id: str, kind: str, files: Files, message: str) -> 
     get_session().timeout = UPLOAD_SILENCE_SECONDS
     additions = [CommitOperationAdd(name, data) for name, data in files.items()]
     return api.create_commit(repo_id, additions, commit_message=message, repo_type=kind).oid
-
-
-@contextmanager
-def _explained(repo_id: str, if_unpaid: str | None = None) -> Iterator[None]:
-    try:
-        yield
-    except HUB_ERRORS as error:
-        status = status_of(error)
-        if is_outage(error):
-            advice = (
-                "The Hub cannot be reached: check the network, and that HF_HUB_OFFLINE is not set, then push again."
-            )
-        elif status == RATE_LIMITED:
-            advice = "The Hub's rate limit was reached: wait five minutes, then push again."
-        elif status == 402 and if_unpaid:
-            advice = if_unpaid
-        elif status == 401:
-            advice = f"The Hub refused your token: {LOG_IN}."
-        elif status in (403, 404):
-            advice = (
-                f"The Hub refused to write to {repo_id}: check the owner's name and the account's storage quota, "
-                f"or {LOG_IN} there. It said: {own_words(error)}"
-            )
-        else:
-            advice = f"The Hub refused {repo_id}: {own_words(error)}"
-        raise FundusError(advice) from error
