@@ -25,12 +25,6 @@ DAMAGED = "the DICOM file is damaged or cut short"
 # Towards which side of the patient a row runs, and then a column, as EXIF's orientation. LF is upright.
 ORIENTATIONS = {sides: number for number, sides in enumerate(("LF", "RF", "RH", "LH", "FL", "FR", "HR", "HL"), 1)}
 AXES = "LPHRAF"  # DICOM's x, y and z, and their opposites
-# By whether the values' types are implicit, and whether they are little-endian.
-UNDECLARED_SYNTAXES = {
-    (True, True): uid.ImplicitVRLittleEndian,
-    (False, True): uid.ExplicitVRLittleEndian,
-    (False, False): uid.ExplicitVRBigEndian,
-}
 # Pydicom has no decoder of its own for these.
 CODECS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
 SAYS_YBR = re.compile(rb"\xff\xe0..JFIF|\xff\xee..Adobe.{6}\x01", re.DOTALL)  # in a JPEG, whatever the tags say
@@ -56,9 +50,9 @@ def read_tags(data: bytes) -> pydicom.Dataset:
         raise ImageError("the whole DICOM file is deflated, so its size cannot be checked; save it uncompressed")
     file.seek(0)
     dataset = pydicom.dcmread(file, force=True)
-    if "TransferSyntaxUID" not in meta:
-        implicit, little_endian = dataset.original_encoding
-        dataset.file_meta.TransferSyntaxUID = UNDECLARED_SYNTAXES[bool(implicit), bool(little_endian)]
+    if "TransferSyntaxUID" not in meta:  # only the order of bytes matters once the tags are read
+        little_endian = dataset.original_encoding[1]
+        dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
     return dataset
 
 
