@@ -1,7 +1,6 @@
 """Ophthalmic DICOM files. Nothing is taken from them but the upright pixels, the eye and the scale."""
 
 import io
-import re
 import warnings
 from contextlib import suppress
 
@@ -25,9 +24,9 @@ DAMAGED = "the DICOM file is damaged or cut short"
 # Towards which side of the patient a row runs, and then a column, as EXIF's orientation. LF is upright.
 ORIENTATIONS = {sides: number for number, sides in enumerate(("LF", "RF", "RH", "LH", "FL", "FR", "HR", "HL"), 1)}
 AXES = "LPHRAF"  # DICOM's x, y and z, and their opposites
-# Pydicom has no decoder of its own for these.
-CODECS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
-SAYS_YBR = re.compile(rb"\xff\xe0..JFIF|\xff\xee..Adobe.{6}\x01", re.DOTALL)  # in a JPEG, whatever the tags say
+JPEGS = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+CODECS = dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode)
+CODECS |= dict.fromkeys(uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode)
 
 # Its warnings quote the values of tags, which can identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -65,13 +64,9 @@ def _samples(dataset: pydicom.Dataset) -> np.ndarray:
         raise ImageError("its pixels are signed, as no photograph's are; export it as JPEG, PNG or TIFF")
     check_size(dataset.Columns, dataset.Rows)
     syntax, colours = dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation
-    if syntax not in (*uid.UncompressedTransferSyntaxes, uid.RLELossless, *CODECS):
+    if syntax not in (*uid.UncompressedTransferSyntaxes, *uid.JPEGTransferSyntaxes, uid.RLELossless, *CODECS):
         raise ImageError(f"its compression is not supported ({syntax.name if syntax.keyword else 'a private one'})")
-    if syntax in CODECS:
-        pixels = _decompressed(get_frame(dataset.PixelData, 0, number_of_frames=1), dataset)
-    else:
-        _mend_samples_per_pixel(dataset)
-        pixels = dataset.pixel_array
+    pixels = _decoded(dataset)
     if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
         raise ImageError("the DICOM file holds more frames than it declares; give one photograph per file")
     if colours == "PALETTE COLOR":
@@ -79,21 +74,22 @@ def _samples(dataset: pydicom.Dataset) -> np.ndarray:
     return 2**dataset.BitsStored - 1 - pixels if colours == "MONOCHROME1" else pixels
 
 
-def _decompressed(frame: bytes, dataset: pydicom.Dataset) -> np.ndarray:
+def _decoded(dataset: pydicom.Dataset) -> np.ndarray:
     syntax, colours = dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation
-    if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit) and dataset.BitsStored == 8:
-        pixels = decode_jpeg(frame)
-        if colours.startswith("YBR") or (colours == "RGB" and SAYS_YBR.search(frame, 0, 1000)):
+    if not syntax.is_compressed:
+        _mend_samples_per_pixel(dataset)
+        return dataset.pixel_array
+    frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
+    if syntax in CODECS:
+        # The tags' size is only a claim. A larger frame does not fit in this, and so is never decoded.
+        room = bytearray(dataset.Rows * dataset.Columns * min(dataset.SamplesPerPixel, 4) * 2)
+        pixels = CODECS[syntax](frame, out=room)
+        return convert_color_space(pixels, colours, "RGB") if colours.startswith("YBR_FULL") else pixels
+    if syntax in JPEGS and dataset.BitsStored == 8:
+        pixels = decode_jpeg(frame)  # pydicom's decoder lets damage through
+        if colours.startswith("YBR"):  # for the others, only the tags say what the channels are
             return pixels
-    # The tags' size is only a claim. A larger frame does not fit in this, and so is never decoded.
-    room = bytearray(dataset.Rows * dataset.Columns * min(dataset.SamplesPerPixel, 4) * 2)
-    if syntax in uid.JPEGTransferSyntaxes:
-        unconverted = "RGB" if dataset.SamplesPerPixel == 3 else None
-        pixels = imagecodecs.jpeg8_decode(frame, colorspace=unconverted, outcolorspace=unconverted, out=room)
-    else:
-        decode = imagecodecs.jpegls_decode if syntax in uid.JPEGLSTransferSyntaxes else imagecodecs.jpeg2k_decode
-        pixels = decode(frame, out=room)
-    return convert_color_space(pixels, colours, "RGB") if colours.startswith("YBR_FULL") else pixels
+    return dataset.pixel_array
 
 
 def _mend_samples_per_pixel(dataset: pydicom.Dataset) -> None:
