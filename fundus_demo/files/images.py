@@ -75,9 +75,9 @@ def read_values(source: FileSource, name: str | None = None) -> np.ndarray:
             return squared(plain, aspect, cv2.INTER_NEAREST_EXACT)
 
 
-def read_file(path: Path) -> bytes:
-    """A file's bytes, from a zip too. An ImageError says why they cannot be had."""
-    with _naming(path, None):
+def read_file(path: Path, name: str | None = None) -> bytes:
+    """A file's bytes, from a zip too. An ImageError says why they cannot be had, and gives `name` or else the path."""
+    with _naming(path, name or str(path)):
         return _bytes_of(path)
 
 

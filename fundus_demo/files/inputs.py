@@ -36,7 +36,7 @@ class InputFile:
     name: str
 
     def read(self) -> bytes:
-        return read_file(self.path)
+        return read_file(self.path, self.path.name)
 
 
 class PassedOver(NamedTuple):

@@ -16,7 +16,7 @@ from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.matching import match
 from fundus_demo.files.labels.names import labels_from, masks_among
-from fundus_demo.files.paths import walk
+from fundus_demo.files.paths import long_path, walk
 
 Paths = Sequence[Path | str]
 
@@ -45,7 +45,7 @@ def find_label(paths: Paths, photograph: str, classes: Classes = None) -> Label:
     """As `find_labels`, for one photograph. A mask that is given by itself may have any name."""
     labels = _labels_in(paths, classes)
     first = next(iter(labels))
-    if len(labels) == 1 and first.format in (pictures.FORMAT, yolo.FORMAT) and first.file in map(_absolute, paths):
+    if len(labels) == 1 and first.format in (pictures.FORMAT, yolo.FORMAT) and first.file in map(long_path, paths):
         return first
     if label := assign(labels, [photograph])[0].get(photograph):
         return label
@@ -83,7 +83,7 @@ def _labels_in(paths: Paths, classes: Classes) -> dict[Label, Path]:
     labels: dict[Label, Path] = {}
     masks: dict[Path, Path] = {}
     loose = []
-    for given in dict.fromkeys(map(_absolute, paths)):
+    for given in dict.fromkeys(map(long_path, paths)):
         if not given.exists():
             raise FundusError(f"{given} does not exist.")
         if given.is_dir() or is_zip(given):
@@ -111,7 +111,3 @@ def _class_names_above(path: Path) -> list[Path]:
     """YOLO keeps them at the top of a data set, as far up as labels/train/a.txt is deep."""
     places = (folder / name for folder in path.parents[:3] for name in ("data.yaml", "dataset.yaml", "classes.txt"))
     return [place for place in places if place.is_file()]
-
-
-def _absolute(path: Path | str) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 - resolve() would rename a link
