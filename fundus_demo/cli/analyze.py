@@ -6,6 +6,7 @@ from typing import get_args
 
 from fundus_demo.cli.options import (
     SOME_FILES_FAILED,
+    add_encoding_option,
     add_eye_option,
     add_model_options,
     add_scale_option,
@@ -22,10 +23,9 @@ from fundus_demo.study import exports
 from fundus_demo.study.batch.manifest import read_manifest
 from fundus_demo.study.batch.run import Batch, Done, OtherPhotographs
 from fundus_demo.study.decided import carry_over
+from fundus_demo.study.exports.folder import PASSED_OVER
 from fundus_demo.study.store.settings import Options, Settings
 from fundus_demo.study.study import Study
-
-PASSED_OVER = "passed_over.csv"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +36,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--overlays", action="store_true", help="write a picture of the outlines")
     add("--names", metavar="PATTERN", help="what the files' names say, such as '{person}_{eye}_{date}*'")
     add("--dates", choices=get_args(DateOrder), help="the order of day, month and year, if the dates leave it open")
+    add_encoding_option(parser)
     add("--decisions-from", type=Path, metavar="DIR", help="take over what people decided in another results folder")
     add("--replace", action="store_true", help="let a different picture of the same name replace a result")
     add("--workers", type=positive(int), metavar="N", help="processes (default: one per core, up to 16)")
@@ -48,14 +49,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     release = open_release(arguments.model).verify()
-    manifest = read_manifest(arguments.paths, arguments.names, arguments.dates)
+    manifest = read_manifest(arguments.paths, arguments.names, arguments.dates, arguments.encoding)
     earlier = arguments.decisions_from and Study.open(arguments.decisions_from)
     tell(manifest.notes)
-    batch = Batch(release, manifest.files, manifest.facts, arguments.replace, arguments.workers, arguments.scheduler)
+    how = arguments.replace, arguments.workers, arguments.scheduler
+    batch = Batch(release, manifest.files, manifest.facts, *how, manifest.sheet)
     study, done = _run_in_its_folder(batch, earlier, arguments)
     tell([*done.notes, *_list_passed_over(study, manifest.passed_over)])
-    if earlier and (count := carry_over.lapsed(study)):
-        tell([f"Accepted earlier, but now read differently and so undecided again: {count} of the photographs."])
+    tell(carry_over.account(study, earlier) if earlier else [])
     counts = [f"{count} {status}" for status, count in done.statuses.most_common()]
     print(f"{', '.join(counts)}: {study.folder / RESULTS}")
     if done.statuses["error"]:
@@ -70,7 +71,7 @@ def _run_in_its_folder(batch: Batch, earlier: Study | None, arguments: argparse.
         out = arguments.out or next(each for each in folders if not each.exists() or wanted.is_stored_in(each))
         study = Study.start(out, batch.release, options, arguments.paths)
         if earlier:
-            carry_over.take_decisions(study, earlier)
+            carry_over.take_decisions(study, earlier, batch.files)
         try:
             return study, batch.run(study)
         except OtherPhotographs:

@@ -37,6 +37,10 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--roi", choices=get_args(RoiMode), default="detector", help="where the models look first")
 
 
+def add_encoding_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", help="of a CSV sheet that is not Unicode, such as cp1250, gbk or shift_jis")
+
+
 def numbered_folders(name: str) -> Iterator[Path]:
     return (Path(name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
 

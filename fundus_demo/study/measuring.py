@@ -13,7 +13,7 @@ from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.comparison import Visit
 from fundus_demo.study.entries import NO_FACTS, Entry, Facts
 from fundus_demo.study.store import pictures
-from fundus_demo.study.store.places import content_key
+from fundus_demo.study.store.places import content_key, pixel_digest
 from fundus_demo.study.store.readings import Reading
 from fundus_demo.study.store.rows import Outcome
 from fundus_demo.study.store.settings import Options
@@ -72,4 +72,5 @@ def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
         reason = f"There was not enough memory to measure {task.name}; try fewer --workers."
         return Outcome.error(reason, "not enough memory")
     entry = Entry(key=content_key(data)).measured(analysis)
-    return Outcome(entry, Reading.of(reading), files, patch.to_bytes() if patch else None, thumbnail)
+    kept_patch = patch.to_bytes() if patch else None
+    return Outcome(entry, Reading.of(reading), files, kept_patch, thumbnail, pixel_digest(photograph.pixels))

@@ -1,14 +1,15 @@
 """A results folder: what the models read and, apart from that, what people decided. All else is a view of it."""
 
 import itertools
+import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Self, TypedDict, Unpack, get_args
+from typing import Literal, Self, TypedDict, Unpack, get_args
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Pixels
@@ -16,7 +17,7 @@ from fundus_demo.core.photograph import Eye, Photograph, Turn, is_positive
 from fundus_demo.core.text import storable
 from fundus_demo.files.archives import read_bytes
 from fundus_demo.files.images import read_photograph
-from fundus_demo.files.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile
+from fundus_demo.files.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile, find_inputs
 from fundus_demo.files.paths import long_path
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
@@ -25,9 +26,9 @@ from fundus_demo.present.exhibit import Exhibit
 from fundus_demo.release.config import Release
 from fundus_demo.study import measuring
 from fundus_demo.study.entries import DOUBTFUL_FIRST, EVERYTHING, NO_FACTS, Entry, Facts, Judgement, Query
-from fundus_demo.study.store import decisions, format_1, listing, places
+from fundus_demo.study.store import decisions, erasing, format_1, format_2, listing, places
 from fundus_demo.study.store.database import DATABASE, Database
-from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.store.decisions import Author, Decision
 from fundus_demo.study.store.outputs import Outputs
 from fundus_demo.study.store.readings import Reading
 from fundus_demo.study.store.rows import Gone, Rows
@@ -39,6 +40,8 @@ class Changes(TypedDict, total=False):
     eye: Eye
     mm_per_px: float | None
     verdict: Judgement | None
+    fovea: tuple[float, float] | Literal["absent"] | None
+    rival: Segmentation | None
 
 
 class Study:
@@ -62,8 +65,10 @@ class Study:
         if not settings:
             raise FundusError(f"{folder} is not a results folder: it has no readable {SETTINGS}.")
         study = cls(folder, replace(settings, format_version=FORMAT_VERSION))
-        if settings.format_version < FORMAT_VERSION:
+        if settings.format_version < 2:
             format_1.take_in(folder, study.database, settings.options)
+        if settings.format_version < 3:
+            format_2.take_in(study.database, settings.options)
             study.settings.write(folder)
         return study
 
@@ -84,7 +89,7 @@ class Study:
             )
         else:
             asked = {name: getattr(options, name) or getattr(stored.options, name) for name in ("masks", "overlays")}
-            wanted = replace(stored, options=replace(options, **asked))
+            wanted = replace(cls.open(folder).settings, options=replace(options, **asked))
         if wanted != stored:
             wanted.write(folder)
         study = cls(folder, wanted)
@@ -126,7 +131,7 @@ class Study:
         outcome = measuring.measure(analyzer, options, measuring.Task(file, facts, turn))
         with self.writing() as rows:
             for name in numbered(storable(file.name)):
-                if not (taken := rows.named(name, group)) or taken.key in (outcome.entry.key, None):
+                if not (taken := rows.named(name, group)) or (taken.key and taken.key == outcome.entry.key):
                     break
             number = rows.put(name, places.stored(self.home, file.path), facts, outcome, group)
             rows.redraw(number)
@@ -137,6 +142,10 @@ class Study:
         with self.writing() as rows:
             for number in ids:
                 rows.remove(number)
+
+    def erase(self, people: Collection[str]) -> int:
+        """Forget these people for good, listed or not, and say how many files were theirs. Export afterwards."""
+        return erasing.erase(self.database, self.outputs, people)
 
     def entries(self, query: Query = DOUBTFUL_FIRST, offset: int = 0, limit: int | None = None) -> list[Entry]:
         with self.database.reading() as connection:
@@ -163,7 +172,7 @@ class Study:
 
     def exhibit(self, number: int) -> Exhibit:
         entry, analysis = self.entry(number), self.analysis(number)
-        return Exhibit(entry.name, self._photograph(entry).turned(analysis.turn).pixels, analysis)
+        return Exhibit(entry.name, self.photograph(entry).turned(analysis.turn).pixels, analysis)
 
     def decision(self, key: str) -> Decision:
         with self.reading() as rows:
@@ -174,6 +183,7 @@ class Study:
         key: str,
         *,
         drawn_at: Turn | None = None,
+        by: Author | str | None = None,
         check: Callable[[Decision], None] | None = None,
         **changes: Unpack[Changes],
     ) -> None:
@@ -181,10 +191,11 @@ class Study:
 
         Args:
             key: An entry's `key`.
-            drawn_at: The turn of the picture that the outlines were drawn on. The default is its present one.
+            drawn_at: The turn of the picture that outlines or a fovea were drawn on. The default is its present one.
+            by: Who decided.
             check: Is shown the present decision while nobody else can change it, and may raise to save nothing.
-            changes: Any of `outlines`, `eye`, `mm_per_px` and `verdict`. What is left out stays as it is, whoever
-                set it. None, or "unknown" for the eye, takes a decision back.
+            changes: Any of `outlines`, `fovea`, `eye`, `mm_per_px` and `verdict`, or a `rival`: outlines that wait
+                for a choice. What is left out stays as it is. None, or "unknown" for the eye, takes a decision back.
 
         Example:
             >>> study.decide(entry.key, eye="left", verdict="accepted")
@@ -198,38 +209,52 @@ class Study:
             measured = {field: value for field, value in changes.items() if field != "verdict"}
             for field, value in measured.items():
                 context = {}
-                if isinstance(value, Segmentation):
+                if value and field in ("outlines", "rival", "fovea"):
                     analysis = rows.analysis(entries[0])
-                    context["drawn_at"] = analysis.turn if drawn_at is None else drawn_at
-                    if not decisions.fits(decisions.turned(value, analysis.turn - context["drawn_at"]), analysis):
+                    context["drawn_at"] = turn = analysis.turn if drawn_at is None else drawn_at
+                    drawn = decisions.turned(value, analysis.turn - turn) if isinstance(value, Segmentation) else None
+                    if drawn and not decisions.fits(drawn, analysis):
                         raise FundusError("The outlines were drawn on a picture of another size.")
-                rows.decisions.save(key, field, value, **context)
+                rows.decisions.save(key, field, value, by, **context)
             for entry in entries if measured else ():
                 rows.measure_again(entry)
             if "verdict" in changes:
                 entries = rows.showing(key)
-                rows.decisions.save(key, "verdict", changes["verdict"], vcdr_seen=entries[0].vcdr)
+                rows.decisions.save(key, "verdict", changes["verdict"], by, vcdr_seen=entries[0].vcdr)
                 for entry in entries:
                     rows.judge_again(entry)
 
-    def turn(self, key: str, turn: Turn, analyzer: Analyzer) -> None:
+    def turn(
+        self,
+        key: str,
+        turn: Turn,
+        analyzer: Analyzer,
+        by: Author | str | None = None,
+        check: Callable[[Decision], None] | None = None,
+    ) -> None:
         """Read the picture again, `turn` degrees clockwise from how its file has it. A correction turns with it."""
         self._check_models(analyzer)
         with self.reading() as rows:
             if not (entries := rows.showing(key)):
                 raise Gone
-        reading = Reading.of(analyzer.analyze(self._photograph(*entries), turn=turn))
+        reading = Reading.of(analyzer.analyze(self.photograph(*entries), turn=turn))
         with self.writing() as rows:
+            if check:
+                check(rows.decisions.on(key))
             rows.keep_reading(key, turn, reading)
-            rows.decisions.save(key, "turn", None if turn == rows.options.turn else turn)
+            rows.decisions.save(key, "turn", None if turn == rows.options.turn else turn, by)
             for entry in rows.showing(key):
                 rows.measure_again(entry)
 
+    def paths(self, entries: Iterable[Entry]) -> dict[str, Path]:
+        """Where each one's file was last seen, by its name."""
+        return {entry.name: places.found(self.home, entry.place) or Path(entry.name) for entry in entries}
+
     def find_again(self, paths: list[Path]) -> int:
         """Look in these folders for photographs that have moved, and say how many were found."""
-        return places.find_again(self.database, self.home, paths)
+        return places.find_again(self.database, self.home, find_inputs(paths).photographs)
 
-    def _photograph(self, *entries: Entry) -> Photograph:
+    def photograph(self, *entries: Entry) -> Photograph:
         """As a file has it, before any turn. A file that has changed since it was measured is refused."""
         for entry in entries:
             with suppress(OSError):
@@ -239,13 +264,15 @@ class Study:
         raise FundusError(f"{entry.name} has moved or changed since it was measured; say where it is with --photos.")
 
     def _check_models(self, analyzer: Analyzer) -> None:
+        """The same weights will do, whichever version runs them."""
         made, config = self.settings, analyzer.release.config
+        weights = {config.sha256.get(file) for file in config.files_needed()}
+        same = analyzer.release.digest == made.model_digest or weights <= set(self.release.config.sha256.values())
         # A release that was trained on one window uses it whatever it is asked for.
-        roi = analyzer.roi if config.window == "detector" else made.options.roi
-        if differences := made.differences(Settings.of(analyzer.release, replace(made.options, roi=roi))):
+        if not same or (config.window == "detector" and analyzer.roi != made.options.roi):
             raise FundusError(
-                f"This study was measured with other settings ({', '.join(differences)}), and readings are never mixed."
-                f" It needs fundus-demo {made.version} and the model {made.model_name}, revision {made.model_revision}."
+                f"This study was measured with the model {made.model_name}, revision {made.model_revision}, and"
+                f" --roi {made.options.roi}. Readings are never mixed, so give that model with --model."
             )
 
 
@@ -263,5 +290,10 @@ def _check(changes: Changes) -> None:
         raise FundusError("An eye is left, right or unknown, and a verdict is accepted or rejected.")
     if (scale := changes.get("mm_per_px")) is not None and not is_positive(scale):
         raise FundusError("A scale is a positive number of millimetres per pixel, such as 0.006.")
-    if (drawn := changes.get("outlines")) and not (drawn.disc and drawn.cup and drawn.disc.area * drawn.cup.area > 0):
-        raise FundusError("A correction needs both a disc and a cup.")
+    for drawn in filter(None, (changes.get("outlines"), changes.get("rival"))):
+        if not (drawn.disc and drawn.cup and drawn.disc.area * drawn.cup.area > 0):
+            raise FundusError("A correction needs both a disc and a cup.")
+    if (fovea := changes.get("fovea")) not in (None, "absent") and not (
+        isinstance(fovea, tuple | list) and len(fovea) == 2 and all(map(math.isfinite, fovea))
+    ):
+        raise FundusError('A fovea is its (x, y) in pixels, or "absent".')

@@ -60,8 +60,13 @@ def _readings(text: str) -> dict[str, str]:
     parts = PARTS.findall(text)
     readings = {order: day for order in get_args(DateOrder) if (day := _day(parts, order))}
     named_month = any(part in MONTHS for part in parts)
-    if readings and (named_month or (list(readings) == ["ymd"] and parts[0].startswith(readings["ymd"][:4]))):
-        return dict.fromkeys(get_args(DateOrder), next(iter(readings.values())))
+    if named_month and (year_last := readings.get("dmy") or readings.get("mdy")):
+        readings |= {"dmy": year_last, "mdy": year_last}  # all that 21-Mar-25 leaves open is which is the year
+    # Only a year that is written out shows where the year stands.
+    if len(days := set(readings.values())) == 1 and (named_month or list(readings) == ["ymd"]):
+        (day,) = days
+        if any(part.startswith(day[:4]) for part in parts):
+            return dict.fromkeys(get_args(DateOrder), day)
     return readings
 
 

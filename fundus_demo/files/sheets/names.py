@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
+from functools import cached_property
 from itertools import pairwise
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.text import searchable
+from fundus_demo.files.paths import folders_match
 from fundus_demo.files.sheets.typed import EYE_WORDS
 
 DAY = r"\d{1,4}[-_. /](?:\d\d?|[a-z]{3,9})[-_. /]\d{1,4}"
@@ -53,30 +55,39 @@ def _expression(piece: str) -> str:
 
 
 class Directory:
-    """Finds a file by a name with more or fewer of its folders, in another letter case, or without its suffix."""
+    """Finds a file by its name, which may be in another letter case, and may lack its suffix or some of its folders.
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self._names = set(names)
-        self._whole, self._ends = defaultdict(list), defaultdict(list)
-        for name in sorted(self._names):
-            for spelling in {searchable(name), searchable(name.removesuffix(PurePosixPath(name).suffix))}:
-                self._whole[spelling].append(name)
-                for end in _ends(spelling)[1:]:
-                    self._ends[end].append(name)
+    Args:
+        paths: Where the file of each name really is.
+    """
+
+    def __init__(self, paths: Mapping[str, PurePath]) -> None:
+        self._paths = paths
+
+    @cached_property
+    def _within(self) -> dict[tuple[str, str], list[str]]:
+        """By the last part of the name and any one folder, since thousands of folders may each hold an OD.jpg."""
+        within = defaultdict(list)
+        for name, path in self._paths.items():
+            for last in _spellings(name.rpartition("/")[2]) | _spellings(path.name):
+                for folder in {"", *searchable(path.parent.as_posix()).split("/")}:
+                    within[last, folder].append(name)
+        return within
 
     def candidates(self, written: str) -> list[str]:
-        """The closest names."""
-        whole, *shorter = _ends(searchable(written))
-        matches = self._whole.get(whole), self._ends.get(whole), *map(self._whole.get, shorter)
-        return next(filter(None, matches), [])
+        if written in self._paths:
+            return [written]
+        *folders, last = [part for part in searchable(written).split("/") if part.strip(".")] or [""]
+        namesakes = min((self._within.get((last, folder), []) for folder in ("", *folders)), key=len)
+        found = [name for name in namesakes if folders_match(folders, self._paths[name].parent.as_posix().split("/"))]
+        return [name for name in found if searchable(written) in _spellings(name)] or found
 
     def find(self, written: str) -> str | None:
-        found = [written] if written in self._names else self.candidates(written)
+        found = self.candidates(written)
         if found[1:]:
             raise FundusError(f"{written} could be {found[0]} or {found[1]}; write more of its name.")
         return found[0] if found else None
 
 
-def _ends(name: str) -> list[str]:
-    parts = name.split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+def _spellings(name: str) -> set[str]:
+    return {searchable(name), searchable(name.removesuffix(PurePosixPath(name).suffix))}

@@ -6,10 +6,11 @@ import unicodedata
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Eye, is_positive
 
-NOTHING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "unknown", "missing", "nat", "\\n"}
+NOTHING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "unknown", "missing", "nat", "\\n", "<na>"}
+# 21015 and 21016 are UK Biobank's fields, which its files are named by.
 EYE_WORDS: dict[str, Eye] = {
-    **dict.fromkeys(("left", "l", "le", "lt", "os", "oculussinister"), "left"),
-    **dict.fromkeys(("right", "r", "re", "rt", "od", "oculusdexter"), "right"),
+    **dict.fromkeys(("left", "l", "le", "lt", "os", "oculussinister", "21015"), "left"),
+    **dict.fromkeys(("right", "r", "re", "rt", "od", "oculusdexter", "21016"), "right"),
 }
 NUMBER = r"['+]?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)"
 RATIO = re.compile(rf"{NUMBER} *(%)?")

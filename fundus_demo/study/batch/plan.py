@@ -29,6 +29,9 @@ class Plan:
     finished: list[Step] = field(default_factory=list)
     unreachable: list[Step] = field(default_factory=list)  # finished earlier, but unreadable now
     to_do: list[Step] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of all three, in the batch's order
+    unlisted: list[Entry] = field(default_factory=list)
+    superseded: set[bytes] = field(default_factory=set)  # the places of the sheets that this one stands in for
 
     @property
     def clashes(self) -> list[str]:
@@ -36,16 +39,23 @@ class Plan:
         return [step.name for step in self.to_do if step.held and step.held.key not in (None, step.key)]
 
 
-def make_plan(study: Study, files: list[InputFile], by_content: bool = False) -> Plan:
-    """The files of an empty study are not read beforehand, unless `by_content` asks for their keys."""
+def make_plan(study: Study, files: list[InputFile], sheet: bytes | None = None) -> Plan:
+    """A sheet stands in for every earlier list that shares a file with it, and what only those had is unlisted."""
     rows = study.entries(EVERYTHING)
-    keys = map_in_order(places.key_and_size, files, usable_cores()) if rows or by_content else [(None, 0)] * len(files)
+    with study.reading() as stored:
+        unread, sheets = stored.turned_but_unread(), stored.sheets()
+        is_new = not (rows or stored.decisions or stored.former_keys())  # then no file need be read beforehand
+    keys = [(None, 0)] * len(files) if is_new else map_in_order(places.key_and_size, files, usable_cores())
     steps = [
         Step(file, storable(file.name), places.stored(study.home, file.path), key, None)
         for file, (key, _) in zip(files, keys, strict=True)
     ]
     plan, names = Plan(), {row.name: row for row in rows}
-    free = {row.id for row in rows}
+    if sheet:
+        given = {step.place for step in steps} | {(step.name, step.key) for step in steps}
+        shared = (row for row in rows if row.place in given or (row.name, row.key) in given)
+        plan.superseded = {sheet, *(sheets.get(row.name, b"") for row in shared)}
+    free, ours = {row.id for row in rows}, {row.id for row in rows if sheets.get(row.name, b"") in plan.superseded}
 
     # The same file, then one whose folder has moved, then one that was moved or renamed by itself.
     for identity, must_be_gone in (
@@ -55,7 +65,7 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
     ):
         candidates = defaultdict[object, deque[Entry]](deque)
         for row in rows:
-            if row.key and row.id in free and not (must_be_gone and _is_there(study, row)):
+            if row.key and row.id in free and not (must_be_gone and row.id not in ours and _is_there(study, row)):
                 candidates[identity(row)].append(row)
         for number, step in enumerate(steps):
             if not step.held and (same := candidates.get(identity(step))):
@@ -63,31 +73,28 @@ def make_plan(study: Study, files: list[InputFile], by_content: bool = False) ->
                 steps[number] = step._replace(held=same.popleft())
 
     by_place, taken = {row.place: row for row in rows}, {*names, *(step.name for step in steps)}
-    with study.reading() as stored:
-        unread = stored.turned_but_unread()
+    sorted_out: list[tuple[list[Step], Step, str]] = []
     for step in steps:
-        if step.held and step.held.key in unread:
-            plan.to_do.append(step._replace(name=step.held.name))
-            continue
         if step.held:
             renamed = step.held.name.rpartition("/")[2] != step.name.rpartition("/")[2] and step.name not in names
-            plan.finished.append(step._replace(name=step.name if renamed else step.held.name))
+            kind = plan.to_do if step.held.key in unread else plan.finished
+            sorted_out.append((kind, step, step.name if renamed else step.held.name))
             continue
         here, namesake = by_place.get(step.place), names.get(step.name)
         held = next((row for row in (here, namesake) if row and row.id in free), None)
-        if held and held.key and not step.key:
-            if held is here:
-                free.remove(held.id)
-                plan.unreachable.append(step._replace(name=held.name, held=held))
-                continue
-            held = None  # an unreadable file never takes the place of a result
-        if held:
+        unreachable = held and held.key and not step.key
+        if held and (held is here or not unreachable):  # an unreadable file never takes the place of another's result
             free.remove(held.id)
-            step = step._replace(name=held.name, held=held)
-        elif namesake:
-            step = step._replace(name=next(name for name in numbered(step.name) if name not in taken))
-            taken.add(step.name)
-        plan.to_do.append(step)
+            sorted_out.append((plan.unreachable if unreachable else plan.to_do, step._replace(held=held), held.name))
+            continue
+        taken.add(name := next(name for name in numbered(step.name) if name not in taken) if namesake else step.name)
+        sorted_out.append((plan.to_do, step, name))
+
+    plan.unlisted = [row for row in rows if row.id in free and row.id in ours]
+    others = {row.name for row in rows if row.id in free and row.id not in ours}
+    for kind, step, name in sorted_out:
+        kind.append(step if sheet and step.name not in others else step._replace(name=name))
+        plan.names.append(kind[-1].name)
     return plan
 
 

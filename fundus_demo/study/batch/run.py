@@ -24,7 +24,7 @@ from fundus_demo.study.batch.plan import Plan, Step, make_plan
 from fundus_demo.study.entries import EVERYTHING, NO_FACTS, Facts
 from fundus_demo.study.exports import folder
 from fundus_demo.study.measuring import Job, Task
-from fundus_demo.study.store import pictures
+from fundus_demo.study.store import pictures, places
 from fundus_demo.study.store.rows import Outcome
 from fundus_demo.study.study import Study
 
@@ -50,6 +50,7 @@ class Batch:
         replace: Whether a result gives way to that of another picture of the same name.
         processes: The default is one for each core, up to 16.
         scheduler: The address of a Dask cluster to run on instead.
+        sheet: The sheet that lists the files. What it listed before, and lists no longer, leaves the study's rows.
 
     Example:
         >>> study = Study.start(Path("results"), release, Options())
@@ -62,53 +63,72 @@ class Batch:
     replace: bool = False
     processes: int | None = None
     scheduler: str | None = None
+    sheet: Path | None = None
 
     def run(self, study: Study) -> "Done":
         with _alone(study):
             folder.refuse_an_edited_table(study)
-            plan = make_plan(study, self.files, by_content=study.has_decisions)
+            plan = make_plan(study, self.files, sheet := self.sheet and places.stored(study.home, self.sheet))
             if plan.clashes and not self.replace:
                 more = f" and {len(plan.clashes) - 1} more" if plan.clashes[1:] else ""
                 raise OtherPhotographs(
                     f"{study.folder} holds the result of another {plan.clashes[0]}{more}."
                     " Choose another --out, or add --replace to measure the new ones in their place."
                 )
-            study.outputs.outdate(path for name in plan.clashes for path in pictures.every_path(name))
-            self._restate(study, plan)
+            self._restate(study, plan, sheet)
             try:
                 kept = self._measure(study, plan.to_do)
+                kept += self._measure(study, _turned_meanwhile(study, plan.to_do))
             except BaseException:
                 with suppress(FundusError, OSError):  # the first error is the one to tell
                     folder.write_results(study)
                 raise
             notes = [*map(folder.left_alone, kept), *folder.bring_up_to_date(study)]
-        if plan.unreachable:
-            first, count = plan.unreachable[0].name, len(plan.unreachable)
-            notes.append(f"{count} of the finished files, such as {first}, cannot be read now; the results are kept.")
-        names = {step.name for step in (*plan.finished, *plan.unreachable, *plan.to_do)}
+        names = set(plan.names)
         statuses = Counter[str](entry.status for entry in study.entries(EVERYTHING) if entry.name in names)
-        return Done(statuses, list(dict.fromkeys(notes)))
+        return Done(statuses, list(dict.fromkeys([*_account(study, plan), *notes])))
 
-    def _restate(self, study: Study, plan: Plan) -> None:
-        """Bring the finished rows' names, places and facts up to date, and see to pictures that are missing."""
-        options = study.settings.options
+    def _facts(self, step: Step) -> Facts:
+        same = step.held if step.held and step.held.key in (None, step.key or step.held.key) else None
+        return self.facts.get(step.file.path, same.facts if same else NO_FACTS)
+
+    def _restate(self, study: Study, plan: Plan, sheet: bytes | None) -> None:
+        """Bring the rows' names, places and facts up to date, and see to pictures that are missing."""
+        options, done = study.settings.options, [*plan.finished, *plan.unreachable]
+        renamed = [step.held for step in done if step.held and step.held.name != step.name]
+        leaving = plan.unlisted + [step.held for step in plan.to_do if step.held and step.held.name != step.name]
+        with study.reading() as rows:
+            had = rows.former_keys() | {entry.name: entry.key for entry in (*renamed, *leaving)}
+        had |= {step.name: step.held.key for step in (*done, *plan.to_do) if step.held and step.held.name == step.name}
+        taken_over = [
+            step.name for step in (*done, *plan.to_do) if step.key and had.get(step.name) not in (None, step.key)
+        ]
+        study.outputs.settle(path for name in taken_over for path in pictures.every_path(name))
+        study.outputs.remove(path for entry in (*renamed, *leaving) for path in pictures.every_path(entry.name))
         with study.writing() as rows:
-            for file, name, place, _, held in plan.finished:
+            for entry in leaving:
+                rows.unlist(entry)
+            for entry in renamed:
+                rows.free_name(entry)
+            if sheet:
+                rows.list_in(sheet, plan.names, instead_of=plan.superseded)
+            for step in done:
+                name, held, facts = step.name, step.held, self._facts(step)
                 assert held
-                facts = self.facts.get(file.path, held.facts)
+                if not step.key:  # nor can its date be read
+                    facts = replace(facts, taken=held.facts.taken)
                 # Columns that have changed places in the sheet do so in the exports too.
-                if (name, place, repr(facts)) != (held.name, held.place, repr(held.facts)):
-                    rows.restate(held.id, name, place, facts)
+                if (name, step.place, repr(facts)) != (held.name, held.place, repr(held.facts)):
+                    rows.restate(held.id, name, step.place, facts)
                 wanted = pictures.paths(name, options.masks and held.vcdr is not None, options.overlays)
-                if not all(map(study.outputs.exists, wanted)):
+                if step.key and not all(map(study.outputs.exists, wanted)):
                     rows.redraw(held.id)
-        for step in plan.finished:
-            if step.held and step.name != step.held.name:
-                study.outputs.remove(pictures.every_path(step.held.name))
 
     def _measure(self, study: Study, steps: list[Step]) -> list[str]:
         """Gives the pictures that were not written, because someone else's are in their place."""
-        facts = [self.facts.get(step.file.path, NO_FACTS) for step in steps]
+        if not steps:
+            return []
+        facts = list(map(self._facts, steps))
         captures = Counter((known.person, known.eye) for known in self.facts.values() if known.person)
         shown = pictures.sampled((step.name for step in steps), pictures.SAMPLE + 3)  # some will have no reading
         tasks = []
@@ -169,6 +189,29 @@ class Recorder:
         with self.study.writing() as rows:
             for step, facts, outcome in pending:
                 rows.put(step.name, step.place, facts, outcome)
+
+
+def _turned_meanwhile(study: Study, steps: list[Step]) -> list[Step]:
+    """Those whose pixels, once decoded, proved to be of a picture that a person has turned."""
+    with study.reading() as rows:
+        held = {entry.name: entry for key in rows.turned_but_unread() for entry in rows.showing(key)}
+    return [step._replace(key=held[step.name].key, held=held[step.name]) for step in steps if step.name in held]
+
+
+def _account(study: Study, plan: Plan) -> list[str]:
+    """For the user: whatever the batch left out, left in or left behind."""
+    with study.reading() as rows:
+        replaced = [step.held for step in plan.to_do if step.held and step.held.decided_at]
+        lost = [entry.name for entry in replaced if not rows.shows_pixels_of(entry.key)]
+    names = set(plan.names)
+    others = [entry.name for entry in study.entries(EVERYTHING) if entry.name not in names] if plan.superseded else []
+    counted = {
+        "Finished earlier but cannot be read now, and so kept as they were": [step.name for step in plan.unreachable],
+        "No longer in the sheet, and so in no export until it lists them again": [each.name for each in plan.unlisted],
+        "Not in this sheet, but added apart from it, and so still in the exports": others,
+        "Replaced by other pixels, to which their decisions were not carried": lost,
+    }
+    return [f"{what}: {len(found)} of the files, such as {found[0]}." for what, found in counted.items() if found]
 
 
 @contextmanager

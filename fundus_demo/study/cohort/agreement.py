@@ -62,14 +62,18 @@ class Agreement:
         numbered = [
             place for place, heading in enumerate(sheet.headings) if NUMBERED_GRADES.fullmatch(letters(heading))
         ]
-        single = sheet.column("vcdr", "cdr", "verticalcdr")
+        single = sheet.column(("vcdr", "cdr", "verticalcdr"))
         columns = numbered if single is None else [single]
         if not columns:
             raise FundusError(
                 f"{path} has no column headed `vcdr`, or `vcdr_1`, `vcdr_2` and so on for several graders."
             )
         by_name = {entry.name: entry for entry in entries}
-        directory, grades, left_out = Directory(by_name), defaultdict[str, list[float]](list), Counter[str]()
+        directory, grades, left_out = (
+            Directory({name: Path(name) for name in by_name}),
+            defaultdict[str, list[float]](list),
+            Counter[str](),
+        )
         written: dict[str, str] = {}
         for name, *given in zip(
             sheet.files(), *(sheet.values(place, typed.ratio_from) for place in columns), strict=True

@@ -49,8 +49,11 @@ def use_line(study: Study, line: GradersLine | None) -> None:
 
 
 def calibrated_entries(study: Study, group: str | None = None) -> list[Entry]:
-    """In the order that they were added. They have `vcdr_calibrated` if the study uses a line."""
+    """In their sheet's order, or as they were added. They have `vcdr_calibrated` if the study uses a line."""
     entries = study.entries(Query(order="added", group=group))
+    with study.reading() as rows:
+        places = {name: place for place, name in enumerate(rows.sheets())}
+    entries.sort(key=lambda entry: places.get(entry.name, len(places)))
     if stored := study.database.about("calibration"):
         line = GradersLine(**json.loads(stored))
         for entry in entries:

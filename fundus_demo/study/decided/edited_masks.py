@@ -1,7 +1,7 @@
 """A user's own outlines, from masks or other labels, as corrections."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,7 @@ Labelled = tuple[Entry, Label]
 STRAY_PIXELS = 3
 # In grey levels. Two decoders of one JPEG differ by less, and two photographs by far more.
 SAME_PICTURE = 1.0
+MUST_MATCH = "the names, and the folders that both state, must match."
 
 
 def correction_from(label: Label, analysis: Analysis, traced: bool = False) -> Segmentation | None:
@@ -43,7 +44,7 @@ def correction_from(label: Label, analysis: Analysis, traced: bool = False) -> S
     models = [model for name, model in analysis.segmentations.items() if name in MODELS and model.disc]
     if any(np.count_nonzero(model.mask() != mask) <= STRAY_PIXELS for model in models):
         return None
-    drawn = replace(label, mask=lambda *_: mask).outlines(height, width)
+    drawn = label.traced(mask)
     if traced and not all(map(drawn.moved_from, models)):
         return None
     correction = drawn if drawn.cup else Segmentation(height, width, drawn.disc, analysis.measured.cup)
@@ -63,11 +64,12 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
     """Save each label as its photograph's correction. With no paths, take the study's own masks that were edited."""
     entries = {entry.name: entry for entry in study.entries(EVERYTHING) if entry.key}
     taken, zips = Taken(), [path for path in paths if is_zip(path) and stamp_of(path / corrections.ABOUT)]
-    labels = [] if paths else _edited_in_place(study, list(entries.values()))
+    in_place = {} if paths else _edited_in_place(study, entries)
+    labels = [(entry, label) for label, (entry, _, _) in in_place.items()]
     if others := [path for path in paths if path not in zips]:
         found, strays = find_labels(others, entries, classes)
         labels += [(entries[name], label) for name, label in found.items()]
-        taken.problems += [f"{label} is of no photograph in the study." for label in strays]
+        taken.problems += [f"{label} is of no photograph in the study: {MUST_MATCH}" for label in strays]
     for archive in zips:
         labels += _corrections_in(archive, study, entries, taken.problems)
 
@@ -80,32 +82,36 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
     sources: dict[str, tuple[Label, Segmentation]] = {}
     for (entry, label), outlines in zip(labels, map_in_order(read, labels, usable_cores()), strict=True):
         assert entry.key
+        _, path, was_settled = in_place.get(label, (entry, None, True))
         if isinstance(outlines, FundusError):
             taken.problems.append(str(outlines))
-        elif not outlines or _is_known(study, entry, outlines):
-            taken.unedited += 1
-        elif sources.setdefault(entry.key, (label, outlines))[1].moved_from(outlines):
+            continue
+        if outlines and sources.setdefault(entry.key, (label, outlines))[1].moved_from(outlines):
             taken.problems.append(f"{label} is left out, because {sources[entry.key][0]} is of the same picture.")
-        else:
+            continue
+        if outlines and _is_news(study, entry, outlines, was_settled):
             study.decide(entry.key, outlines=outlines)
             taken.corrected += 1
+        else:
+            taken.unedited += 1
+        study.outputs.settle([path] if path else [])
     return taken
 
 
-def _is_known(study: Study, entry: Entry, outlines: Segmentation) -> bool:
-    """A mask that was taken before must not undo a later correction, and nor is the correction's own mask news."""
+def _is_news(study: Study, entry: Entry, outlines: Segmentation, was_settled: bool) -> bool:
+    """A mask that lies in the folder from before edits were settled must not undo a later correction."""
     with study.reading() as rows:
         present = rows.analysis(entry).correction
-        if rows.decisions.ever_drawn(entry.key, outlines):
-            return True
-    return bool(present and np.count_nonzero(present.mask() != outlines.mask()) <= STRAY_PIXELS)
+        if not was_settled and rows.decisions.ever_drawn(entry.key, outlines):
+            return False
+    return not present or np.count_nonzero(present.mask() != outlines.mask()) > STRAY_PIXELS
 
 
 def _corrections_in(archive: Path, study: Study, entries: dict[str, Entry], problems: list[str]) -> list[Labelled]:
     """Each mask of a zip of corrections goes to the photograph of its name, if that is the same picture."""
     if json.loads(read_bytes(archive / corrections.ABOUT))["format_version"] > corrections.FORMAT_VERSION:
         raise FundusError(f"{archive} needs a newer fundus-demo; upgrade to open it.")
-    folder, directory, found = archive / corrections.FOLDER, Directory(entries), []
+    folder, directory, found = archive / corrections.FOLDER, Directory(study.paths(entries.values())), []
     columns = map(Sheet.read(folder / "metadata.csv").files, ("imagefilename", "maskfilename", "source"))
     for image, mask, source in zip(*columns, strict=True):
         try:
@@ -122,10 +128,14 @@ def _alike(first: np.ndarray, second: np.ndarray) -> bool:
     return first.shape == second.shape and np.abs(first.astype(np.int16) - second).mean() < SAME_PICTURE
 
 
-def _edited_in_place(study: Study, entries: list[Entry]) -> list[Labelled]:
-    owners = {pictures.mask_path(kind, entry.name): entry for entry in entries for kind in ("corrected", *MODELS)}
-    found = []
-    for name in study.outputs.changed_among(owners):
-        labels, _ = find_labels([study.outputs.path(name)], [owners[name].name.rpartition("/")[2]])
-        found += [(owners[name], label) for label in labels.values()]
+def _edited_in_place(study: Study, entries: dict[str, Entry]) -> dict[Label, tuple[Entry, str, bool]]:
+    """Each with its photograph, its path, and whether it was taken before. It may lie under an earlier name."""
+    by_key = {entry.key: entry for entry in entries.values()}
+    with study.reading() as rows:
+        named = {name: by_key[key] for name, key in rows.former_keys().items() if key in by_key} | entries
+    owners = {pictures.mask_path(kind, name): name for name in named for kind in ("corrected", *MODELS)}
+    found = {}
+    for path, was_settled in study.outputs.news_among(owners).items():
+        labels, _ = find_labels([study.outputs.path(path)], [owners[path].rpartition("/")[2]])
+        found |= dict.fromkeys(labels.values(), (named[owners[path]], path, was_settled))
     return found

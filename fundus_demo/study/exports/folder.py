@@ -18,6 +18,7 @@ from fundus_demo.study.store import outputs, pictures
 from fundus_demo.study.study import Study
 
 EYES, SUMMARY, LOCK = "eyes.csv", "summary.html", ".export.lock"
+PASSED_OVER = "passed_over.csv"
 PICTURES_IN_A_COMMIT = 200
 
 

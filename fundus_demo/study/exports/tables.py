@@ -14,13 +14,11 @@ OF_THE_VISIT = tuple(each.name for each in fields(EyeVisit)[2:])
 EYE_COLUMNS = (*Sitting._fields, "file", "captures", *OF_THE_CAPTURE, *OF_THE_VISIT)
 # All that eyes.csv gives of a capture that cannot be used.
 WHY_NOT = ("status", "reason", "flags", "decision", "decided_at", "facts")
-# A sheet's own column of one of these names is renamed, so that it never passes for a measure.
-RESERVED = {*EYE_COLUMNS, *FACT_COLUMNS, CALIBRATED, "verdict"}
 
 
 def results_table(entries: list[Entry]) -> bytes:
-    known = [name for name in FACT_COLUMNS if any(getattr(entry.facts, name) for entry in entries)]
-    cells = attrgetter("name", *RESULT_COLUMNS, *(f"facts.{name}" for name in known))
+    known = [name for name in FACT_COLUMNS if any(map(attrgetter(name), entries))]
+    cells = attrgetter("name", *RESULT_COLUMNS, *known)
     further, further_cells = _further(entries)
     rows = ((*cells(entry), *further_cells(entry)) for entry in entries)
     return csv_bytes(["file", *RESULT_COLUMNS, *known, *further], rows)

@@ -10,8 +10,10 @@ from fundus_demo.files.paths import long_path
 
 DATABASE = "study.sqlite"
 WAIT_SECONDS = 60
+# Of the things that `about` holds.
+GRADING, AGREEMENT, CALIBRATION, GROUPS = "grading", "agreement", "calibration", "groups"
 
-# A `key` is the digest of a file's content. Only `photographs` knows names and paths.
+# A `key` is the digest of a file's content. It must run on SQLite 3.26.
 SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS about (name PRIMARY KEY, value);
@@ -19,14 +21,22 @@ INSERT OR IGNORE INTO about VALUES ('revision', 0);
 -- A row for each file. `cells` is its row of results.csv. The columns from `status` to `date` are only for searching.
 CREATE TABLE IF NOT EXISTS photographs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, list NOT NULL, name NOT NULL, key, searched, doubt, redraw,
-    status, reason, eye, vcdr, vcdr_low, vcdr_high, quality, decision, verdict, decided_at, person, date,
+    status, reason, eye, vcdr, decision, person, date,
     path, facts, cells, UNIQUE (list, name)
 );
 CREATE INDEX IF NOT EXISTS photographs_by_key ON photographs (key);
 CREATE INDEX IF NOT EXISTS photographs_listed ON photographs (list, status, decision, doubt);
+-- Which sheet lists a file, in the sheet's order.
+CREATE TABLE IF NOT EXISTS listed (name PRIMARY KEY, sheet);
+-- What a file was before it was renamed, replaced or taken off its sheet. All that is held under its key stays.
+CREATE TABLE IF NOT EXISTS former (name, key, person, PRIMARY KEY (name, key));
+-- Files that differ only in their metadata have the same digest here.
+CREATE TABLE IF NOT EXISTS pixels (key PRIMARY KEY, digest) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS pixels_by_digest ON pixels (digest);
 CREATE TABLE IF NOT EXISTS readings (key, turn, facts, outlines, PRIMARY KEY (key, turn));
 -- Only ever added to. Of each field, the latest holds.
 CREATE TABLE IF NOT EXISTS decisions (key, field, at, value, PRIMARY KEY (key, field, at)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS grades (key, grader, vcdr, PRIMARY KEY (key, grader)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS patches (key, turn, patch, PRIMARY KEY (key, turn));
 CREATE TABLE IF NOT EXISTS thumbnails (key, turn, thumbnail, PRIMARY KEY (key, turn));
 CREATE TABLE IF NOT EXISTS comparisons (pair PRIMARY KEY, verdict) WITHOUT ROWID;
@@ -55,19 +65,25 @@ class Database:
     def writing(self, revises: bool = True) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on the disk when it ends. `revises` is False for what no export shows."""
         with self._connected() as connection:
+            connection.execute("PRAGMA synchronous = EXTRA")  # the folder too, or a power cut can undo a commit
             connection.execute("BEGIN IMMEDIATE")
             connection.execute("UPDATE about SET value = value + ? WHERE name = 'revision'", [revises])
             yield connection
             connection.execute("COMMIT")
+
+    def compact(self) -> None:
+        """Write the file afresh, so that nothing deleted lingers in it."""
+        with self._connected() as connection:
+            connection.execute("VACUUM")
 
     def about(self, name: str) -> str | None:
         with self.reading() as connection:
             found = connection.execute("SELECT value FROM about WHERE name = ?", [name]).fetchone()
         return found[0] if found else None
 
-    def note(self, name: str, value: str) -> None:
+    def note(self, name: str, value: str, revises: bool = True) -> None:
         if self.about(name) != value:
-            with self.writing() as connection:
+            with self.writing(revises) as connection:
                 connection.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
 
     def comparisons(self) -> dict[str, str]:

@@ -83,6 +83,7 @@ class Decision:
         same = vcdr is seen if vcdr is None or seen is None else abs(vcdr - seen) <= SAME_READING
         verdict = self.verdict if same or self.verdict == "rejected" else None
         corrected = entry.corrected and verdict != "rejected"
+        entry = replace(entry, decided_by=self.by, contested=bool(self.rivals) or None)
         return replace(entry, decision="corrected" if corrected else verdict, verdict=verdict, decided_at=self.at)
 
     def edited(self, analysis: Analysis) -> tuple[str, ...]:

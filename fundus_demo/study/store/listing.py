@@ -15,14 +15,16 @@ from fundus_demo.study.entries import RESULT_COLUMNS, Entry, Facts, Query
 
 IN_CELLS = (*RESULT_COLUMNS, "verdict", "cause")
 # Copies that SQL searches and sorts by. No entry is read from them.
-INDEXED = ("status", "reason", "eye", "vcdr", "decision")
+INDEXED = ("status", "reason", "eye", "vcdr")
 SELECT = "SELECT id, key, name, list, path, facts, cells FROM photographs"
 SORTED_BY = {"doubtful": "doubt", "name": "searched", "added": "id", "random": "shuffled(id)", "vcdr": "-vcdr"}
 SORTED_BY |= {name: name for name in ("status", "eye", "decision", "person", "date")}
+MAY_BE_EMPTY = ("vcdr", "decision", "person", "date")  # and those rows go last
+UNDECIDED = "status != 'error' AND coalesce(decision, 'contested') = 'contested'"
 CONDITIONS = {
     "group": "list = :group",
     "search": "(instr(searched, :search) OR instr(lower(reason), :search))",
-    "only": ":only IN (status, coalesce(decision, 'undecided'))",
+    "only": f"(:only IN (status, decision) OR :only = 'undecided' AND {UNDECIDED})",
 }
 CELLS = TypeAdapter(Entry)
 
@@ -30,11 +32,13 @@ CELLS = TypeAdapter(Entry)
 def columns_of(entry: Entry) -> dict[str, object]:
     cells = {name: spelled(getattr(entry, name)) for name in IN_CELLS}
     cells = {name: storable(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
+    shown = entry.name, entry.person, entry.date, entry.visit, entry.eye != "unknown" and f"{entry.eye} eye"
     return {
         **{"key": entry.key, "name": entry.name, "list": entry.group, "path": entry.place},
         **{"facts": json.dumps(vars(entry.facts)), "cells": json.dumps(cells, separators=(",", ":"))},
-        **{"searched": searchable(f"{entry.name}\n{entry.person or ''}"), "person": entry.person, "date": entry.date},
+        **{"searched": searchable("\n".join(filter(None, shown))), "person": entry.person, "date": entry.date},
         **{name: cells[name] for name in INDEXED},
+        "decision": "contested" if entry.contested else entry.decision,
     }
 
 
@@ -52,15 +56,16 @@ def select(connection: sqlite3.Connection, query: Query, offset: int, limit: int
         return hashlib.blake2s(f"{query.seed} {number}".encode(), digest_size=8).digest()
 
     connection.create_function("shuffled", 1, shuffled, deterministic=True)
-    order = f"{SORTED_BY[query.order]} {'DESC' if query.reverse else 'ASC'} NULLS LAST, id"
+    by = SORTED_BY[query.order]
+    order = f"{by} IS NULL, " * (query.order in MAY_BE_EMPTY) + f"{by} {'DESC' if query.reverse else 'ASC'}, id"
     ending = f"ORDER BY {order} LIMIT {-1 if limit is None else limit:d} OFFSET {offset:d}"
     return _run(connection, SELECT, query, ending)
 
 
 def tally(connection: sqlite3.Connection, query: Query) -> Counter[str]:
-    counts, start = Counter[str](), "SELECT status, decision, count(*) FROM photographs"
-    for status, decision, count in _run(connection, start, query, "GROUP BY 1, 2"):
-        counts.update({"all": count, status: count, decision or "undecided": count})
+    counts, start = Counter[str](), f"SELECT status, decision, {UNDECIDED}, count(*) FROM photographs"
+    for status, decision, undecided, count in _run(connection, start, query, "GROUP BY 1, 2"):
+        counts.update(dict.fromkeys(filter(None, ("all", status, decision, undecided and "undecided")), count))
     return counts
 
 

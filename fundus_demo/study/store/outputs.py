@@ -10,7 +10,7 @@ from fundus_demo.files.paths import long_path
 from fundus_demo.release.config import checksum
 from fundus_demo.study.store.database import Database
 
-OUTDATED = "/outdated/"  # no output's own name starts with a slash
+SETTLED = "/outdated/"  # no output's own name starts with a slash
 
 
 def claim(connection: sqlite3.Connection, files: dict[str, bytes]) -> None:
@@ -40,17 +40,21 @@ class Outputs:
         """Whether the file is there, and is not as this program wrote it."""
         return self.exists(name) and not self._wrote(name, self.path(name).read_bytes())
 
-    def changed_among(self, names: Iterable[str]) -> list[str]:
+    def news_among(self, names: Iterable[str]) -> dict[str, bool]:
+        """The files that someone has changed since they were written or settled, and whether each was ever settled."""
         with self._database.reading() as connection:
             ours = set(connection.execute("SELECT name, digest FROM outputs"))
+        known = {name for name, _ in ours}
         present = ((name, _digest(self.path(name).read_bytes())) for name in names if self.exists(name))
-        return [name for name, digest in present if ours.isdisjoint([(name, digest), (OUTDATED + name, digest)])]
+        news = (name for name, digest in present if ours.isdisjoint([(name, digest), (SETTLED + name, digest)]))
+        return {name: SETTLED + name in known for name in news}
 
-    def outdate(self, names: Iterable[str]) -> None:
-        """Someone's edits of these were of a picture that is being replaced. They stay, but are never taken in."""
-        edited = {OUTDATED + name: self.path(name).read_bytes() for name in names if self.changed(name)}
-        with self._database.writing(revises=False) as connection:
-            claim(connection, edited)
+    def settle(self, names: Iterable[str]) -> None:
+        """Someone's edits of these have been taken in, or are of another picture. They stay, but are no news."""
+        if edited := {SETTLED + name: self.path(name).read_bytes() for name in names if self.changed(name)}:
+            with self._database.writing(revises=False) as connection:
+                connection.executemany("DELETE FROM outputs WHERE name = ?", zip(edited))
+                claim(connection, edited)
 
     def write(self, name: str, data: bytes) -> bool:
         """False if someone else's file is in the way. The caller claims a new file, with the row that it is of."""

@@ -6,9 +6,10 @@ from pathlib import Path
 import xxhash
 
 from fundus_demo.core.errors import ImageError
+from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.core.text import storable
-from fundus_demo.files.inputs import InputFile, find_inputs
+from fundus_demo.files.inputs import InputFile
 from fundus_demo.files.paths import long_path
 from fundus_demo.study.store import format_1
 from fundus_demo.study.store.database import Database
@@ -31,6 +32,11 @@ def content_key(data: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(data)
 
 
+def pixel_digest(pixels: Pixels) -> str:
+    """The same whatever a file's metadata. Every eighth line tells photographs apart, in an eighth of the time."""
+    return content_key(repr(pixels.shape).encode() + pixels[::8].tobytes())
+
+
 def key_and_size(file: InputFile) -> tuple[str | None, int]:
     """The key of a file that cannot be read is None."""
     try:
@@ -40,9 +46,8 @@ def key_and_size(file: InputFile) -> tuple[str | None, int]:
     return content_key(data), len(data)
 
 
-def find_again(database: Database, home: Path, paths: list[Path]) -> int:
+def find_again(database: Database, home: Path, files: list[InputFile]) -> int:
     """By content. Format 1 knew only a name and a size, so its rows go by those, and take their keys now."""
-    files = find_inputs(paths).photographs
     with database.reading() as connection:
         rows = connection.execute("SELECT id, name, key FROM photographs WHERE key IS NOT NULL").fetchall()
     by_name: dict[tuple[str, str], tuple[str, InputFile]] = {}
@@ -59,6 +64,6 @@ def find_again(database: Database, home: Path, paths: list[Path]) -> int:
             if match:
                 count += 1
                 connection.execute("UPDATE photographs SET path = ? WHERE id = ?", [stored(home, match.path), number])
-                for table in ("photographs", "readings", "decisions") if key != known_as else ():
+                for table in ("photographs", "readings", "decisions", "grades") if key != known_as else ():
                     connection.execute(f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?", [key, known_as])
     return count

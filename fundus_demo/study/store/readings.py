@@ -14,7 +14,8 @@ from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.trust.flags import Flag
 from fundus_demo.trust.interval import Interval
 
-MODELS = ("combined", "yolo", "unet", "draft")
+MODELS = ("combined", "yolo", "unet")
+OUTLINED = (*MODELS, "draft")
 OF_A_MODEL = ("height", "width", "disc", "cup", "disc_confidence", "cup_confidence")
 POINT = np.dtype("<f4")  # good to a thousandth of a pixel
 # A person's word is kept apart from the reading, and the evidence serves only to calibrate a release.
@@ -40,7 +41,7 @@ class Reading(NamedTuple):
     def of(cls, analysis: Analysis) -> Self:
         facts = {field.name: getattr(analysis, field.name) for field in fields(analysis)}
         outlines = []
-        for name in filter(facts.get, MODELS):
+        for name in filter(facts.get, OUTLINED):
             model = facts[name]
             facts[name] = {field: getattr(model, field) for field in OF_A_MODEL}
             for part in ("disc", "cup"):
@@ -54,7 +55,7 @@ class Reading(NamedTuple):
         facts = json.loads(self.facts)
         points = np.frombuffer(self.outlines, POINT).reshape(-1, 2).astype(float)
         facts.pop("rim_noise", None)  # in format 2
-        for name in filter(facts.get, MODELS):
+        for name in filter(facts.get, OUTLINED):
             for part in ("disc", "cup"):
                 if count := facts[name][part]:
                     facts[name][part], points = Outline(points[:count]), points[count:]

@@ -1,6 +1,7 @@
 """The rows of a study's photographs, kept in step with readings, facts and decisions inside one transaction."""
 
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -34,10 +35,20 @@ class Outcome:
     files: dict[str, bytes] = field(default_factory=dict)
     patch: bytes | None = None
     thumbnail: bytes | None = None
+    pixel_digest: str | None = None
 
     @classmethod
     def error(cls, reason: str, cause: str) -> Self:
         return cls(Entry(reason=reason, cause=cause))
+
+
+def forget(connection: sqlite3.Connection, keys: Iterable[str | None]) -> None:
+    """All that is held of these pictures."""
+    connection.execute("PRAGMA secure_delete = ON")
+    for key in keys:
+        for table in ("readings", "decisions", "grades", "patches", "thumbnails", "pixels"):
+            connection.execute(f"DELETE FROM {table} WHERE key = ?", [key])
+        connection.execute("DELETE FROM comparisons WHERE instr(pair, ?)", [key])
 
 
 class Rows:
@@ -61,6 +72,9 @@ class Rows:
         entry, held = replace(outcome.entry, name=name, place=place, facts=facts, group=group), self.named(name, group)
         if not entry.key:
             entry.eye = self.options.stated(facts).eye
+        if held and held.key not in (None, entry.key):
+            self._remember(held)
+        twins = self.know_pixels(entry.key, outcome.pixel_digest) if entry.key and outcome.pixel_digest else set()
         if outcome.reading:
             self.keep_reading(entry.key, entry.turn, outcome.reading)
         for table, picture in (("patches", outcome.patch), ("thumbnails", outcome.thumbnail)):
@@ -71,8 +85,10 @@ class Rows:
         statement = f"INSERT OR REPLACE INTO photographs ({', '.join(stored)}) VALUES (:{', :'.join(stored)})"
         entry.id = self._execute(statement, stored).lastrowid or 0
         outputs.claim(self._connection, outcome.files)
-        if self.decisions.on(entry.key).at:
+        if self.decisions.on(entry.key).said:
             self.measure_again(entry)
+        for twin in (twin for key in twins - {entry.key} for twin in self.showing(key)):
+            self.measure_again(twin)
         return entry.id
 
     def remove(self, number: int) -> None:
@@ -80,12 +96,48 @@ class Rows:
         self._execute("PRAGMA secure_delete = ON")
         for entry in self._where("id = ?", number):
             self._execute("DELETE FROM photographs WHERE id = ?", [number])
-            for table in () if self.showing(entry.key) else ("readings", "decisions", "patches", "thumbnails"):
-                self._execute(f"DELETE FROM {table} WHERE key = ?", [entry.key])
+            forget(self._connection, [] if self.showing(entry.key) else [entry.key])
+
+    def unlist(self, entry: Entry) -> None:
+        """Its picture's reading and decisions stay, for when it returns."""
+        self._remember(entry)
+        self._execute("DELETE FROM photographs WHERE id = ?", [entry.id])
+
+    def free_name(self, entry: Entry) -> None:
+        """Until `restate` gives it another, so that two files can swap names."""
+        self._remember(entry)
+        self._execute("UPDATE photographs SET name = id WHERE id = ?", [entry.id])
+
+    def former_keys(self) -> dict[str, str]:
+        """Of the picture that last had each name, before it was renamed, replaced or unlisted."""
+        return dict(self._execute("SELECT name, key FROM former WHERE key != '' ORDER BY rowid"))
+
+    def sheets(self) -> dict[str, bytes]:
+        """The place of the sheet that lists each name, in the sheets' order."""
+        return dict(self._execute("SELECT name, sheet FROM listed ORDER BY sheet, rowid"))
+
+    def list_in(self, sheet: bytes, names: list[str], instead_of: Iterable[bytes]) -> None:
+        self._connection.executemany("DELETE FROM listed WHERE sheet = ?", zip(instead_of))
+        self._connection.executemany("INSERT OR REPLACE INTO listed VALUES (?, ?)", ((name, sheet) for name in names))
+
+    def know_pixels(self, key: str, digest: str) -> set[str]:
+        """Files with the same pixels take over each other's decisions so far. Gives the keys that got any."""
+        self._execute("INSERT OR REPLACE INTO pixels VALUES (?, ?)", [key, digest])
+        twins = self._execute("SELECT key FROM pixels WHERE digest = ?", [digest]).fetchall()
+        query = "SELECT field, at, value FROM decisions JOIN pixels USING (key) WHERE digest = ?"
+        said = self._execute(query, [digest]).fetchall() if twins[1:] else []
+        return self.decisions.take([(twin, *word) for (twin,) in twins for word in said])
+
+    def digests_of_decided(self) -> dict[str, str]:
+        return dict(self._execute("SELECT key, digest FROM pixels WHERE key IN (SELECT key FROM decisions)"))
+
+    def shows_pixels_of(self, key: str | None) -> bool:
+        twins = "SELECT key FROM pixels WHERE digest IN (SELECT digest FROM pixels WHERE key = ?)"
+        return bool(self._where(f"key IN (SELECT ? UNION {twins})", key, key))
 
     def restate(self, number: int, name: str, place: bytes, facts: Facts) -> None:
         before = self.entry(number)
-        self._update(entry := replace(before, name=name, place=place, facts=facts))
+        self.update(entry := replace(before, name=name, place=place, facts=facts))
         if (name, facts.eye, facts.mm_per_px) != (before.name, before.facts.eye, before.facts.mm_per_px):
             self.measure_again(entry)
 
@@ -122,7 +174,7 @@ class Rows:
 
     def judge_again(self, entry: Entry) -> None:
         """A verdict changes no measure."""
-        self._update(self.decisions.on(entry.key).judged(entry))
+        self.update(self.decisions.on(entry.key).judged(entry))
         self.redraw(entry.id)
 
     def redraw(self, number: int) -> None:
@@ -141,7 +193,10 @@ class Rows:
     def _where(self, condition: str, *values: object) -> list[Entry]:
         return listing.entries_from(self._execute(f"{listing.SELECT} WHERE {condition}", values))
 
-    def _update(self, entry: Entry) -> None:
+    def _remember(self, entry: Entry) -> None:
+        self._execute("INSERT OR REPLACE INTO former VALUES (?, ?, ?)", [entry.name, entry.key or "", entry.person])
+
+    def update(self, entry: Entry) -> None:
         stored = listing.columns_of(entry)
         assignments = ", ".join(f"{name} = :{name}" for name in stored)
         self._execute(f"UPDATE photographs SET {assignments} WHERE id = :id", stored | {"id": entry.id})

@@ -15,7 +15,7 @@ from fundus_demo.models.roi import RoiMode
 from fundus_demo.release.config import Config, Release, checksum
 from fundus_demo.study.entries import Facts
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The last version to write format 1, which did not say who wrote it.
 FORMAT_1_WRITER = "0.3.0 or earlier"
 

@@ -88,7 +88,7 @@ def test_what_could_be_misread_is_a_message(read, content, cause):
 
 
 def test_a_sheets_files_are_looked_for_in_the_folders_given(read):
-    assert list(read("file\nA\nC:\\old\\b.jpg\n", folders=["in"])) == ["A", "C:/old/b.jpg"]
+    assert list(read("file\nA\nIN\\b.jpg\n", folders=["in"])) == ["A", "IN/b.jpg"]
     with pytest.raises(FundusError, match=r"could be a\.jpg or a\.png"):
         read("file\na\n", folders=["in"], files=["in/a.png"])
 
@@ -136,7 +136,7 @@ def test_names_are_read_by_a_pattern(read):
     assert read(name="in", files=files, names="{person}_{eye}_{date}*") == {
         "P_LEE_OD_2024-03-25 (2).jpg": Facts("P_LEE", "right", "2024-03-25"),
         "deep/7_left_20210102.JPG": Facts("7", "left", "2021-01-02"),
-        "other.jpg": None,
+        "other.jpg": Facts(),
     }
     assert read(name="by", files=["by/Oslo/P.1/001L.png"], names="{site}/{person}/*{eye}") == {
         "Oslo/P.1/001L.png": Facts("P.1", "left", others={"site": "Oslo"})

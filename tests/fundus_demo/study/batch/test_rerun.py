@@ -83,7 +83,7 @@ def test_unreachable_inputs_keep_their_results(study, analyze, capsys):
     Path("in/copy.jpg").unlink()
     analyze("in", "--out", "out", "--masks")
     assert contents() == before
-    assert "such as b.jpg, cannot be read now" in capsys.readouterr().err
+    assert "cannot be read now, and so kept as they were: 1 of the files, such as b.jpg" in capsys.readouterr().err
 
 
 def test_a_photograph_is_listed_once_however_it_is_reached(analyze, photo, table):
@@ -123,7 +123,7 @@ def test_readings_are_never_mixed(study, analyze):
     replace(study.settings, version="0.3.9").write(study.folder)
     with pytest.raises(SystemExit, match=r"other settings \(fundus-demo version\)"):
         analyze("in", "--out", "out")
-    replace(study.settings, format_version=3).write(study.folder)
+    replace(study.settings, format_version=4).write(study.folder)
     with pytest.raises(SystemExit, match="newer fundus-demo"):
         analyze("in", "--out", "out")
     assert contents() == before
@@ -157,7 +157,7 @@ def test_a_table_that_excel_has_locked_does_not_stop_the_batch(study, analyze, p
 
 def test_the_folder_says_how_it_was_made_and_holds_no_absolute_path(study, analyzer, tmp_path):
     stored = json.loads(Path("out/fundus-demo.json").read_text())
-    assert (stored["format_version"], stored["model"]["revision"]) == (2, analyzer.release.revision)
+    assert (stored["format_version"], stored["model"]["revision"]) == (3, analyzer.release.revision)
     assert (stored["settings"]["roi"], stored["settings"]["masks"]) == ("detector", True)
     assert not [path for path in Path("out").rglob("*") if path.is_file() and bytes(tmp_path) in path.read_bytes()]
 

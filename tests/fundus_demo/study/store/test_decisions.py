@@ -132,6 +132,7 @@ def test_an_acceptance_follows_only_the_reading_that_was_seen(study, analyze, dr
 
 def test_another_models_readings_are_not_added(study, analyzer):
     replace(study.settings, model_digest="another", model_name="theirs").write(study.folder)
+    study.database.note("config", analyzer.release.config.model_copy(update={"sha256": {}}).model_dump_json())
     with pytest.raises(FundusError, match="the model theirs"):
         Study.open("out").turn(key(study), 90, analyzer)
     assert Study.open("out").release.name == "theirs"
@@ -160,7 +161,7 @@ def test_the_list(analyzer, photo, drawn, tmp_path):
     study.decide(key(study, 3), outlines=drawn(0.99))
     assert (names(), names(order="vcdr")[0], names(only="corrected")) == (order, "blank", ["blank"])
     assert len({tuple(names(order="random", seed=seed)) for seed in (*range(6), 0)}) in range(3, 7)
-    assert [study.tally()[name] for name in ("all", "corrected", "undecided", "error")] == [5, 1, 4, 1]
+    assert [study.tally()[name] for name in ("all", "corrected", "undecided", "error")] == [5, 1, 3, 1]
     blank = key(study, 3)
     study.remove([3])
     assert study.decision(blank).outlines is None
@@ -187,4 +188,4 @@ def test_the_folder_follows_a_review_and_spares_an_edited_table(study, table, ca
     assert Path("out/results.csv").read_text() == "mine"
     assert table("out/results-latest.csv")["b.jpg"]["decision"] == "rejected"
     assert "see results-latest.csv" in capsys.readouterr().err
-    assert json.loads(Path("out/fundus-demo.json").read_text())["format_version"] == 2
+    assert json.loads(Path("out/fundus-demo.json").read_text())["format_version"] == 3
