@@ -25,6 +25,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--date", nargs="+", metavar="YYYY-MM-DD", help=f"one for each photograph, or {LEFT_OUT} for the file's own")
     add("--mask", nargs="+", metavar="MASK", help=f"an edited mask for each photograph, or {LEFT_OUT} for none")
     add("--turn", nargs="+", type=int, choices=get_args(Turn), metavar="DEGREES", help="clockwise, one for each")
+    add("--person", metavar="NAME", help="a name or a number, for the report's heading")
     add_model_options(parser)
 
 
@@ -48,13 +49,13 @@ def run(arguments: argparse.Namespace) -> None:
         case = open_exhibit(analyzer, path, mask, "unknown", None, turn)
         return Shot.of(str(path) if need_folders else case.name, day or read_date(path), case.pixels, case.analysis)
 
-    series = Series.of(map(shot, paths, days, masks, turns), analyzer.release.config.noise)
-    write_series_report(series, analyzer.release, arguments.out)
-    rows = [series_wording.HEADINGS, *map(series_wording.row, series.steps)]
+    series = Series.of(map(shot, paths, days, masks, turns), analyzer.release.config.noise, ordered=True)
+    write_series_report(series, analyzer.release, arguments.out, arguments.person)
+    rows = [series_wording.HEADINGS, *(series_wording.row(series, step) for step in series.steps)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    finding = ". ".join(series_wording.finding(series, series_wording.latest(series)))
-    print(*table, "", finding, *series_wording.cautions(series), f"Wrote {arguments.out}", sep="\n")
+    lines = [*series_wording.headline(series), series_wording.trend(series), *series_wording.cautions(series)]
+    print(*table, "", *filter(None, lines), f"Wrote {arguments.out}", sep="\n")
 
 
 def _day(typed: str) -> date | None:

@@ -18,13 +18,15 @@ from fundus_demo.models import roi
 # A patch is scaled by its disc, so that the camera and the picture's size hardly matter. The rest is in its pixels.
 DIAMETERS, SIDE = 3.2, 120
 # OpenCV puts pixel centres on whole numbers.
-MIDDLE, FROM_OPENCV = (SIDE - 1) / 2, np.array([[1, 0, 0.5], [0, 1, 0.5]])
+FROM_OPENCV = np.array([[1, 0, 0.5], [0, 1, 0.5]])
+FROM_MIDDLE = np.hypot(*np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2) / (SIDE / DIAMETERS / 2)  # in the disc's radii
 LIT_ABOVE = 12
 # Vessels move as a cup grows, so this share of the disc's radius is left out.
 LEFT_OUT = 0.9
 VESSEL_BLURS, ROUGH_BLURS, CONTRAST_BLUR = (1, 2), (1, 4), 6
 # Keeps the grain of a bare stretch of retina from being raised to the contrast of vessels.
 LEAST_CONTRAST = 0.3
+SHARP_WITHIN, SHARPNESS_BLURS = 1.4, (0.6, 1.2, 2.4, 5)
 
 # The search that gives the exact fit a start: degrees, relative sizes, and shifts in pixels of the coarse grid.
 COARSE = 3
@@ -72,9 +74,7 @@ class Patch:
     @cached_property
     def usable(self) -> Floats:
         """1 on lit retina outside the cup's reach, and 0 elsewhere."""
-        lit = cv2.erode((self.green > 0).astype(np.uint8), np.ones((5, 5)))
-        y, x = np.ogrid[:SIDE, :SIDE]
-        return (lit * (np.hypot(x - MIDDLE, y - MIDDLE) > LEFT_OUT * SIDE / DIAMETERS / 2)).astype(np.float32)
+        return (self._lit * (FROM_MIDDLE > LEFT_OUT)).astype(np.float32)
 
     @cached_property
     def vessels(self) -> Floats:
@@ -91,20 +91,26 @@ class Patch:
         spread = self.usable * (self._mean(lines, ROUGH_BLURS[0]) - self._mean(lines, ROUGH_BLURS[1]))
         return np.asarray(cv2.resize(spread, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
-    def _mean(self, values: Floats, blur: float) -> Floats:
-        """Of the usable pixels around each pixel."""
-        total, weight = (cv2.GaussianBlur(each, (0, 0), blur) for each in (values * self.usable, self.usable))
+    @cached_property
+    def sharpness(self) -> float:
+        """Fine detail against coarse, on and just around the disc, as a logarithm. It compares one eye's pictures."""
+        within = (self._lit * (FROM_MIDDLE < SHARP_WITHIN)).astype(np.float32)
+        blurs = [self._mean(self._brightness, blur, within)[within > 0] for blur in SHARPNESS_BLURS]
+        return float(np.log((np.std(blurs[0] - blurs[1]) + 1e-6) / (np.std(blurs[2] - blurs[3]) + 1e-6)))
+
+    def _mean(self, values: Floats, blur: float, within: Floats | None = None) -> Floats:
+        """Of the pixels around each pixel that are usable, or `within`."""
+        within = self.usable if within is None else within
+        total, weight = (cv2.GaussianBlur(each, (0, 0), blur) for each in (values * within, within))
         return np.asarray(total / (weight + 1e-6), np.float32)
 
     @property
     def to_photograph(self) -> Floats:
         return then(FROM_OPENCV, self.box.from_grid(SIDE, SIDE))
 
-    def sampled(self, from_grid: Floats, side: int) -> Floats:
-        """The brightness on a square grid, which `from_grid` maps onto the photograph."""
-        through = then(FROM_OPENCV, from_grid, inverted(self.to_photograph))
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(self._brightness, through, (side, side), flags=flags), np.float32)
+    @cached_property
+    def _lit(self) -> Pixels:
+        return np.asarray(cv2.erode((self.green > 0).astype(np.uint8), np.ones((5, 5))), np.uint8)
 
     @property
     def _brightness(self) -> Floats:

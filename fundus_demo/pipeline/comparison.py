@@ -1,15 +1,25 @@
 """Two photographs of one eye: what differs between them, and whether that is more than noise."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
 
 from fundus_demo.core.geometry import Floats, Pixels
 from fundus_demo.measures.diameters import vcdr
 from fundus_demo.measures.rim import Rim
+from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.alignment import Alignment, Patch, align
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.pipeline.tracking import edge_shift
-from fundus_demo.trust.noise import Noise, doubts
+from fundus_demo.trust.noise import Doubts, Limits
+
+# Something other than the eye that could explain a difference of any size.
+Confounder = Literal["other_hand", "blurred", "blurred_baseline"]
+# Stands in where a release is not calibrated, and so gives no quality.
+MIDDLING_QUALITY = 0.5
+COARSE_DISC = 60  # pixels
+FULL_DISAGREEMENT = 0.1  # in vCDR
 
 
 class Visit(NamedTuple):
@@ -25,15 +35,18 @@ class Visit(NamedTuple):
         return cls(analysis, Patch.of(pixels, disc) if disc else None)
 
 
-class Verdict(NamedTuple):
-    """A comparison's outcome as plain values, to be stored. `Comparison` explains them."""
+class Change(NamedTuple):
+    """A comparison as plain values, to be stored. `Comparison` explains them."""
 
     same_eye: bool | None
-    change: float | None = None
-    smallest_change: float | None = None
-    changed: bool | None = None
-    shift: float | None = None
-    smallest_shift: float | None = None
+    size: float | None = None
+    smallest: float | None = None
+    confounder: Confounder | None = None
+
+    def exceeds(self, limit: float | None) -> bool | None:
+        if self.size is None or limit is None:
+            return None
+        return False if abs(self.size) <= limit else None if self.confounder else True
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +58,11 @@ class Comparison:
         same_eye: Whether the vessels match. It is None if either photograph has no reading.
         alignment: Its `to_first` maps the later photograph's pixels onto the earlier's.
         change: The later vCDR less the earlier, both measured on the earlier photograph's axes.
-        shift: The same change, found by following the tissue at the cup's edge instead of outlining it twice.
         rim_change: The later rim's width less the earlier's, in disc diameters, at 72 places clockwise from the top.
-        smallest_change, smallest_shift, smallest_rim_change: What few unchanged pairs of this quality exceed. They
-            are None if the models' noise was never measured.
+        smallest_change, smallest_rim_change: What few unchanged pairs like this one exceed. They are None if the
+            models' noise was never measured.
+        confounder: "blurred" or "blurred_baseline" if the later or the earlier is far less sharp than the other.
+            "other_hand" if a person outlined only one, and the models' own outlines show no such change.
 
     Example:
         >>> comparison = analyzer.compare("2021.jpg", "2026.jpg")
@@ -60,43 +74,64 @@ class Comparison:
     same_eye: bool | None
     alignment: Alignment | None = None
     change: float | None = None
-    shift: float | None = None
     rim_change: Floats | None = None
+    doubts: Doubts | None = None
+    # The later photograph's sharpness over the earlier's, as a logarithm.
+    sharper: float = 0
     smallest_change: float | None = None
-    smallest_shift: float | None = None
     smallest_rim_change: float | None = None
+    confounder: Confounder | None = None
 
     @property
     def changed(self) -> bool | None:
-        """Whether the change or the shift is more than two photographs of an unchanged eye differ by."""
-        if self.change is None or self.shift is None or self.smallest_change is None or self.smallest_shift is None:
-            return None
-        return abs(self.change) > self.smallest_change or abs(self.shift) > self.smallest_shift
+        """Whether the change is beyond the noise. None if that was never measured, or a confounder could explain it."""
+        return self.plain.exceeds(self.smallest_change)
 
     @property
-    def verdict(self) -> Verdict:
-        return Verdict(*(getattr(self, name) for name in Verdict._fields))
+    def plain(self) -> Change:
+        return Change(self.same_eye, self.change, self.smallest_change, self.confounder)
+
+    def judged_by(self, limits: Limits | None) -> Self:
+        if not (limits and self.doubts and self.alignment and self.change is not None):
+            return self
+        smallest = limits.smallest_change(self.doubts)
+        confounder: Confounder | None = None
+        if bool(self.earlier.correction) != bool(self.later.correction):
+            by_models = _differences(self.earlier.combined, self.later.combined, self.alignment)[0] or 0
+            confounder = None if by_models * np.sign(self.change) > smallest else "other_hand"
+        if limits.most_blur and abs(self.sharper) > limits.most_blur:
+            confounder = "blurred" if self.sharper < 0 else "blurred_baseline"
+        return replace(self, smallest_change=smallest, smallest_rim_change=limits.rim * smallest, confounder=confounder)
 
 
-def compare(earlier: Visit, later: Visit, noise: Noise | None) -> Comparison:
+def compare(earlier: Visit, later: Visit, limits: Limits | None) -> Comparison:
     (first, first_patch), (second, second_patch) = earlier, later
-    disc, cup = first.measured.disc, first.measured.cup
-    later_disc, later_cup = second.measured.disc, second.measured.cup
-    if not (disc and cup and first_patch and later_disc and later_cup and second_patch):
+    if not (first.measures and first_patch and second.measures and second_patch):
         return Comparison(first, second, same_eye=None)
     if not (alignment := align(first_patch, second_patch)):
         return Comparison(first, second, same_eye=False)
-    later_disc, later_cup = later_disc.mapped(alignment.to_first), later_cup.mapped(alignment.to_first)
-    doubt = doubts((first.quality, second.quality), alignment.match)
-    return Comparison(
-        first,
-        second,
-        same_eye=True,
-        alignment=alignment,
-        change=vcdr(later_disc, later_cup) - vcdr(disc, cup),
-        shift=edge_shift((first_patch, second_patch), alignment.to_first, disc, (cup, later_cup)),
-        rim_change=Rim.between(later_disc, later_cup).shares - Rim.between(disc, cup).shares,
-        smallest_change=noise.change.at(doubt) if noise else None,
-        smallest_shift=noise.shift.at(doubt) if noise else None,
-        smallest_rim_change=noise.rim_change.at(doubt) if noise else None,
+    change, rim_change = _differences(first.measured, second.measured, alignment)
+    sharper = second_patch.sharpness - first_patch.sharpness
+    doubts = Doubts(
+        poor_quality=1 - min(MIDDLING_QUALITY if one.quality is None else one.quality for one in (first, second)),
+        coarseness=math.log1p(COARSE_DISC / min(first.measures.disc_diameter, second.measures.disc_diameter)),
+        unseen=1 - float(min(first_patch.usable.mean(), second_patch.usable.mean())),
+        mismatch=1 - alignment.match,
+        blur=abs(sharper),
+        disagreement=_disagreement(first, second),
     )
+    return Comparison(first, second, True, alignment, change, rim_change, doubts, sharper).judged_by(limits)
+
+
+def _disagreement(first: Analysis, second: Analysis) -> float:
+    """From 0 to 1, which it also is where a model has no outline."""
+    readings = np.array([[one.yolo.vcdr, one.unet.vcdr] for one in (first, second)], float)
+    return float(np.fmin(np.ptp(readings[1] - readings[0]) / FULL_DISAGREEMENT, 1))
+
+
+def _differences(first: Segmentation, second: Segmentation, laid: Alignment) -> tuple[float | None, Floats | None]:
+    """Of the vCDR and of the rim."""
+    if not (first.disc and first.cup and second.disc and second.cup):
+        return None, None
+    before, after = (first.disc, first.cup), (second.disc.mapped(laid.to_first), second.cup.mapped(laid.to_first))
+    return vcdr(*after) - vcdr(*before), Rim.between(*after).shares - Rim.between(*before).shares

@@ -15,7 +15,7 @@ from fundus_demo.present.svg import INK
 
 # In millimetres.
 MARGIN, COLUMN, GAP = 14, 87, 8
-BOTTOM_MARGIN = 10
+BOTTOM_MARGIN, CAPTION, COMMENT = 10, 3, 8
 LINE_PER_POINT = 0.48
 NOTE_SIZE = 8
 
@@ -60,14 +60,17 @@ class Pdf(FPDF):
         self.set_right_margin(MARGIN)
         self.set_xy(MARGIN, max(self.lowest, self.y))
 
-    def pictures(self, pictures: list[Pixels], across: int) -> None:
-        """Square pictures, in rows as wide as the present column."""
+    def pictures(self, pictures: list[Pixels], across: int, captions: Sequence[str] = ()) -> None:
+        """Square pictures, in rows as wide as the present column. `captions` are short, and in Latin letters."""
         step, top = (self.epw + 2) / across, self.y + 1
+        self._choose_font("", NOTE_SIZE, bold=False)
         for place, picture in enumerate(pictures):
             row, column = divmod(place, across)
-            x, y = self.l_margin + column * step, top + row * step
+            x, y = self.l_margin + column * step, top + row * (step + CAPTION * bool(captions))
             self.image(encode_image(picture, ".jpg"), x, y, step - 2, step - 2)
-            self.set_y(y + step)
+            if captions:
+                self.text(x, y + step + 1, captions[place])
+            self.set_y(y + step + CAPTION * bool(captions))
 
     def chart(self, svg: str) -> None:
         """As wide as the present column."""
@@ -84,12 +87,15 @@ class Pdf(FPDF):
                 table.row(row)
 
     def footnotes(self, lines: Iterable[str]) -> None:
-        """Small print at the foot of the page."""
+        """Room for a comment, and small print at the foot of the page."""
         self.full_width()
         notes = list(map(fonts.printable, lines))
         self._choose_font("".join(notes), NOTE_SIZE, bold=False)
         height = self.multi_cell(0, NOTE_SIZE * LINE_PER_POINT, "\n".join(notes), dry_run=True, output="HEIGHT")
-        self.set_y(max(self.y + 2, self.h - BOTTOM_MARGIN - cast(float, height)))
+        self.set_y(max(self.y + 5, self.h - BOTTOM_MARGIN - cast(float, height) - COMMENT))
+        self.line(MARGIN + 18, self.y + 4, self.w - MARGIN, self.y + 4)
+        self.say("Comment:", bold=True)
+        self.ln(COMMENT - 9 * LINE_PER_POINT)
         for note in notes:
             self.say(note, NOTE_SIZE)
 

@@ -1,5 +1,8 @@
 """What the page and the report both say, as plain text."""
 
+from collections.abc import Iterable
+from datetime import date
+
 import numpy as np
 
 from fundus_demo.measures.disc_size import AVERAGE_SIZES
@@ -20,11 +23,21 @@ ISNT_NOTE = (
     "ISNT is inferior, superior, nasal, temporal, from widest to narrowest; many healthy eyes break that order. "
     "DDLS is the Disc Damage Likelihood Scale. Both follow the cup's outline, and a specialist's would differ."
 )
-NOT_ASSESSED = "Not assessed: disc haemorrhages, nerve fibre layer defects and peripapillary atrophy."
+NOT_ASSESSED = (
+    "Not assessed: notches in the rim, disc haemorrhages, nerve fibre layer defects and peripapillary atrophy."
+)
 
 
 def model(release: Release) -> str:
     return f"Model: {release.name}, revision {release.revision}"
+
+
+def printed(release: Release) -> str:
+    return f"{RESEARCH_USE}. Printed {date.today().isoformat()}. {model(release)}"
+
+
+def person(names: Iterable[str | None]) -> str:
+    return f"Person: {' and '.join(dict.fromkeys(filter(None, names))) or '_' * 40}"
 
 
 def eye(analysis: Analysis) -> str:
@@ -62,16 +75,18 @@ def thresholds(release: Release) -> list[str]:
     if not measured:
         lines = [f"{threshold} is {what}." for threshold, what in MARKED_THRESHOLDS.items()]
         return [*lines, "This release has not measured sensitivity or specificity."]
+
+    def span(shares: list[float]) -> str:
+        return " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
+
     lines = [
-        f"From {threshold}, {what}: sensitivity {measured.sensitivity[threshold]:.0%}, "
-        f"specificity {measured.specificity[threshold]:.0%}."
+        f"From {threshold}, {what}: sensitivity {span([one.sensitivity[threshold] for one in measured])}, "
+        f"specificity {span([one.specificity[threshold] for one in measured])}."
         for threshold, what in MARKED_THRESHOLDS.items()
     ]
-    return [
-        *lines,
-        f"Measured for glaucoma on {measured.photographs} eyes that the models had never seen, from one collection; "
-        "other clinics will differ.",
-    ]
+    sources = len({one.data.rpartition("/")[0] for one in measured})
+    where = f"The range is over {sources} collections" if sources > 1 else "They are of one collection"
+    return [*lines, f"Measured for glaucoma on eyes that trained no model. {where}; your clinic may differ."]
 
 
 def measures(analysis: Analysis) -> list[tuple[str, str]]:

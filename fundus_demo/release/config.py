@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.models.roi import RoiMode
@@ -14,7 +14,7 @@ from fundus_demo.trust.interval import Calibration
 from fundus_demo.trust.noise import Noise
 from fundus_demo.trust.thresholds import Thresholds
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUNDLED = Path(__file__).parents[1] / "weights"
 
 ModelName = Literal["locator", "unet", "yolo"]
@@ -51,6 +51,11 @@ class Screening(BaseModel):
     specificity: dict[float, float]
 
 
+def _listed(screening: object) -> object:
+    """Before format 4, a release held the figures of one set at most."""
+    return [screening] if isinstance(screening, dict) else screening or []
+
+
 class Config(BaseModel):
     format_version: int = FORMAT_VERSION
     files: Annotated[dict[ModelName, ModelFiles], Field(min_length=len(MODELS))] = USUAL_FILES
@@ -61,7 +66,7 @@ class Config(BaseModel):
     thresholds: Thresholds = Thresholds()
     calibration: Calibration | None = None
     noise: Noise | None = None
-    screening: Screening | None = None
+    screening: Annotated[list[Screening], BeforeValidator(_listed)] = []
     eye_weights: list[float] | None = None
     sha256: dict[str, str]
     # How the release was made. Inference does not read it.

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from fundus_demo.files.dates import read_date
 from fundus_demo.present.visits.report import write_series_report
 from fundus_demo.present.visits.series import EARLIEST_DATE, MAX_VISITS, Series, Shot, check_count, check_date
+from fundus_demo.study.cohort.comparisons import series_of
 from fundus_demo.study.cohort.eyes import visits_of
 from fundus_demo.study.entries import Entry
 from fundus_demo.ui import text, visits_view
@@ -71,12 +72,9 @@ def report(desk: AtDesk) -> Response:
 def history(desk: AtDesk, id: int) -> str:
     """The visits that eyes.csv has of this photograph's eye."""
     captures = visits_of(desk.study, id)
-    if len(captures) < 2:
+    if len({capture.date for capture in captures} - {None}) < 2:
         return text.paragraphs(["The study has no two dated visits of this eye."])
-    shown = [captures[0], *captures[1:][1 - MAX_VISITS :]]
-    shots = (_shot(desk, capture.id, capture.date) for capture in shown)
-    note = [f"Of {len(captures)} visits, these are the first and the latest."] * (len(shown) < len(captures))
-    return text.paragraphs(note) + visits_view.html(Series.of(shots, desk.study.release.config.noise))
+    return visits_view.html(series_of(desk.study, captures))
 
 
 def _why_left_out(entry: Entry) -> str | None:

@@ -11,10 +11,10 @@ VIEWS = {"beside": "Side by side", "swipe": "Swipe", "flicker": "Flicker", "outl
 
 
 def html(series: Series) -> str:
-    latest = series_wording.latest(series)
+    latest = series.latest
     cautions = paragraphs(series_wording.cautions(series), "review")
     if not series.followed:
-        finding = f'<div role="status">{_finding(series, latest)}</div>'
+        finding = f'<div role="status">{_headline(series)}</div>'
         return f"<fundus-series>{finding}{cautions}{_table(series)}</fundus-series>"
 
     def of_each(parts: list[str]) -> str:
@@ -29,7 +29,7 @@ def html(series: Series) -> str:
     pictures = of_each([_picture(series, step) + series_charts.outlines(series, step) for step in later])
     views = "".join(f'<button class="plain" data-view="{name}">{words}</button>' for name, words in VIEWS.items())
     return f"""<fundus-series>
-      <div role="status">{of_each([_finding(series, step) for step in later])}</div>{cautions}
+      <div role="status">{_headline(series)}</div>{cautions}
       <div class="row">
         <label{" hidden" * (len(later) == 1)}>Compare {series.baseline.label} with <select>{options}</select></label>
         {views}
@@ -43,16 +43,14 @@ def html(series: Series) -> str:
       {_table(series)}
       <div class="pair">
         <div><h3>{series_wording.CHANGE_PLOT}</h3>{series_charts.change_plot(series)}</div>
-        <div><h3>{series_wording.SHIFT_PLOT}</h3>{series_charts.shift_plot(series)}</div>
         <div><h3>{series_wording.RIM_PLOT}</h3>{of_each([series_charts.rim_plot(step) for step in later])}</div>
       </div>
-      {paragraphs(series_wording.NOTES, "quiet")}
     </fundus-series>"""
 
 
-def _finding(series: Series, step: Step) -> str:
-    outcome, explanation = series_wording.finding(series, step)
-    return f"<h2>{outcome}</h2>{paragraphs([explanation])}"
+def _headline(series: Series) -> str:
+    heading, words = series_wording.headline(series)
+    return f"<h2>{heading}</h2>{paragraphs([words, series_wording.trend(series)])}"
 
 
 def _picture(series: Series, step: Step) -> str:
@@ -61,6 +59,6 @@ def _picture(series: Series, step: Step) -> str:
 
 def _table(series: Series) -> str:
     head = "".join(f"<th>{heading}</th>" for heading in series_wording.HEADINGS)
-    rows = ("".join(f"<td>{escape(cell)}</td>" for cell in series_wording.row(step)) for step in series.steps)
+    rows = ("".join(f"<td>{escape(cell)}</td>" for cell in series_wording.row(series, step)) for step in series.steps)
     body = "".join(f"<tr>{row}</tr>" for row in (head, *rows))
     return f'<div class="wide" tabindex="0"><table class="measures">{body}</table></div>'

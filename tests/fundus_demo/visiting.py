@@ -39,7 +39,7 @@ def save(path, pixels, taken=None):
 
 def three_visits(folder, pixels, reading):
     """2019 and 2022 are alike, and in 2026 the cup is larger. The last has no date in its file."""
-    larger = with_larger_cup(pixels, reading, 0.15)[0]
+    larger = with_larger_cup(pixels, reading, 0.25)[0]
     return [
         save(folder / "a.jpg", again(pixels, 0, 0.5)[0], "2019-03-02"),
         save(folder / "b.jpg", again(pixels, 9, 0.6)[0], "2022-06-01"),

@@ -1,133 +1,142 @@
-"""Scores on two photographs of each eye from one sitting, whose differences are all noise. No mask is used."""
+"""Scores on several photographs of each eye, from one sitting or from visits over years. No mask is used."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import combinations
 
-import cv2
 import numpy as np
+from scipy.stats import binomtest
 from tqdm import tqdm
 
 from fundus_demo import Analyzer
-from fundus_demo.core.geometry import Pixels
-from fundus_demo.core.parallel import map_in_order, usable_cores
-from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
-from trainer.augment.cameras import another_camera
-from trainer.augment.cups import resize_cup
+from fundus_demo.pipeline.history import Capture, History, follow
+from fundus_demo.trust.noise import Limits
+from trainer.data.facts import FACTS, Facts, facts_in
 from trainer.data.sources import Split
 from trainer.evaluation.rims import rim_differences
 from trainer.evaluation.scores import Figures
 
-IMITATED_CHANGE = 0.1
-# Of the rim, so that a cup that nearly fills its disc still leaves something to warp.
-MOST_TAKEN = 0.95
-WIDEST_VESSEL = 0.2  # in disc diameters
-COARSEST = 0.5
 STRANGERS_EACH = 4
-
-Imitation = Callable[[Pixels, Segmentation], Pixels]
-
-
-def enlarged(pixels: Pixels, found: Segmentation) -> Pixels:
-    """With the cup larger by IMITATED_CHANGE in vCDR. Its vessels move with it."""
-    assert found.disc and found.cup and found.vcdr is not None
-    share = min(IMITATED_CHANGE / max(1 - found.vcdr, IMITATED_CHANGE), MOST_TAKEN)
-    return resize_cup(pixels, found.disc, found.cup, share)[0]
-
-
-def paler(pixels: Pixels, found: Segmentation) -> Pixels:
-    """The harder case: the cup's pallor spreads as far, and the vessels stay where they were."""
-    assert found.disc
-    width = int(WIDEST_VESSEL * found.disc.box.longer_side) | 1
-    kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
-    bare = np.asarray(cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, kernel), np.uint8)
-    return np.asarray(cv2.subtract(enlarged(bare, found), bare - pixels), np.uint8)
-
-
-def other_camera(pixels: Pixels, _: Segmentation) -> Pixels:
-    """No change in the eye: other light, colour, focus and resolution, always the same for one photograph."""
-    return another_camera(pixels, np.random.default_rng(int(pixels.sum())), COARSEST)
-
-
-IMITATIONS: dict[str, Imitation] = {"enlarged": enlarged, "paler": paler, "other_camera": other_camera}
 
 
 @dataclass(frozen=True)
-class Pair:
-    first: Visit
-    second: Visit
-    comparison: Comparison
-    # The first against the second after each imitation.
-    imitated: dict[str, Comparison]
+class Repeated:
+    """One eye's photographs in order of time, and a comparison of each pair of them."""
+
+    person: str
+    facts: list[Facts]
+    visits: list[Visit]
+    pairs: dict[tuple[int, int], Comparison]
+
+    @property
+    def over_years(self) -> bool:
+        return len({facts.years for facts in self.facts} - {None}) > 1
+
+    @property
+    def worsened(self) -> bool:
+        return any(facts.field_worsened for facts in self.facts)
+
+    def history(self, limits: Limits | None) -> History:
+        """What a user would be told. Each photograph of one sitting stands for a visit of its own."""
+        captures = [
+            Capture(
+                facts.years if self.over_years else place,
+                place,
+                facts.years,
+                None if visit.analysis.measures else "no_reading",
+            )
+            for place, (facts, visit) in enumerate(zip(self.facts, self.visits, strict=True))
+        ]
+        return follow(captures, lambda one, other: self.pairs[one, other].judged_by(limits).plain, limits)
 
 
-def eyes_with_repeats(split: Split) -> list[list[int]]:
-    """The numbers of the first two photographs of each eye that has two."""
-    numbers: dict[str, list[int]] = {}
-    for number, name in enumerate(split.rows["same_eye"] if "same_eye" in split.rows.column_names else []):
-        if name:
-            numbers.setdefault(name, []).append(number)
-    # Every other eye is reversed, because a data set tends to list one kind of field first.
-    pairs = [each[:2] for each in numbers.values() if len(each) > 1]
-    return [pair[::-1] if place % 2 else pair for place, pair in enumerate(pairs)]
-
-
-def read_pairs(analyzer: Analyzer, split: Split, imitations: Iterable[str] = ()) -> list[Pair]:
-    noise = analyzer.release.config.noise
-
-    def visit(pixels: Pixels) -> Visit:
-        return Visit.of(pixels, analyzer.analyze(pixels))
-
-    def read(numbers: list[int]) -> Pair:
-        earlier, later = (split[number].pixels for number in numbers)
-        first, second = visit(earlier), visit(later)
-        comparison, found = compare(first, second, noise), second.analysis.measured
-        names = imitations if comparison.same_eye else ()
-        imitated = {name: compare(first, visit(IMITATIONS[name](later, found)), noise) for name in names}
-        return Pair(first, second, comparison, imitated)
-
-    eyes = eyes_with_repeats(split)
-    return list(
-        tqdm(map_in_order(read, eyes, usable_cores()), f"{split}, repeats", len(eyes), unit="eye", disable=None)
+def read_eyes(analyzer: Analyzer, split: Split) -> list[Repeated]:
+    """Those with several photographs: by `person`, `eye` and `years`, or else by `same_eye`."""
+    columns = [name for name in FACTS if name in split.rows.column_names]
+    facts = [facts_in(row, str(split)) for row in split.rows.select_columns(columns)] if columns else []
+    rows = defaultdict(list)
+    for number, one in sorted(enumerate(facts), key=lambda row: row[1].years or 0):
+        if one.person and one.eye and one.years is not None:
+            rows[one.person, one.eye].append(number)
+        elif one.same_eye:
+            rows[one.person or one.same_eye, one.same_eye].append(number)
+    groups = {name: numbers for name, numbers in rows.items() if len(numbers) > 1}
+    wanted = sorted(number for numbers in groups.values() for number in numbers)
+    rest = split.without(set(range(len(split))) - set(wanted))
+    read = rest.map(lambda labelled: Visit.of(labelled.pixels, analyzer.analyze(labelled.pixels))) if wanted else ()
+    visits = dict(
+        zip(wanted, tqdm(read, f"{split}, repeats", len(wanted), disable=None if wanted else True), strict=True)
     )
+    eyes = []
+    for (person, _), numbers in groups.items():
+        own = [visits[number] for number in numbers]
+        pairs = {(one, other): compare(own[one], own[other], None) for one, other in combinations(range(len(own)), 2)}
+        eyes.append(Repeated(person, [facts[number] for number in numbers], own, pairs))
+    return eyes
 
 
 def score_repeats(analyzer: Analyzer, split: Split) -> Figures:
     """Empty if no eye of the split has two readings. docs/visits.md explains each figure."""
-    every = read_pairs(analyzer, split, IMITATIONS)
-    pairs = [pair for pair in every if pair.comparison.same_eye is not None]
-    aligned = [pair for pair in pairs if pair.comparison.same_eye]
-    strangers = _strangers_aligned(pairs)
-    each: dict[str, list] = {
-        "aligned": [pair.comparison.same_eye for pair in pairs],
-        "strangers_aligned": strangers,
-    }
+    eyes, noise = read_eyes(analyzer, split), analyzer.release.config.noise
+    pairs = [pair for eye in eyes for pair in eye.pairs.values() if pair.same_eye is not None]
+    if not pairs:
+        return {}
+    each: dict[str, list] = defaultdict(list, aligned=[pair.same_eye for pair in pairs])
+    each["strangers_aligned"] = _strangers_aligned(eyes)
     for pair in pairs:
-        for name, value in rim_differences(pair.first.analysis, pair.second.analysis).items():
-            each.setdefault(name, []).append(value)
-    if analyzer.release.config.noise:
-        each["unchanged_called_changed"] = [pair.comparison.changed for pair in aligned]
-        for name in IMITATIONS:
-            # One that no longer aligns, or is declined, counts as not called changed.
-            outcomes = [pair.imitated[name] for pair in aligned]
-            each[f"{name}_called_changed"] = [bool(one.changed) for one in outcomes]
-            each[f"{name}_by_change_alone"] = [abs(one.change or 0) > (one.smallest_change or 0) for one in outcomes]
-    figures = {name: np.mean(values) for name, values in each.items() if values}
-    for name in ("change", "shift") if aligned else ():
-        sizes = np.abs([getattr(pair.comparison, name) for pair in aligned])
-        figures |= {f"{name}_mean": sizes.mean(), f"{name}_95": np.quantile(sizes, 0.95)}
-        if analyzer.release.config.noise:
-            figures[f"smallest_{name}"] = np.median([getattr(pair.comparison, f"smallest_{name}") for pair in aligned])
-    counts = {"eyes": len(every), "measurable_pairs": len(pairs), "stranger_pairs": len(strangers)}
-    return {**counts, **{name: round(float(value), 5) for name, value in figures.items()}} if pairs else {}
+        for name, value in rim_differences(pair.earlier, pair.later).items():
+            each[name].append(value)
+    figures = {"eyes": len(eyes), "measurable_pairs": len(pairs), "stranger_pairs": len(each["strangers_aligned"])}
+    averages = {name: np.mean(values) for name, values in each.items() if values}
+    if sizes := [abs(pair.change) for pair in pairs if pair.change is not None]:
+        averages |= {"change_mean": np.mean(sizes), "change_95": np.quantile(sizes, 0.95)}
+    told = [(eye, eye.history(noise.without(eye.person, str(split)))) for eye in eyes] if noise else []
+    return {name: round(float(value), 5) for name, value in (figures | averages | score_verdicts(told)).items()}
 
 
-def _strangers_aligned(pairs: list[Pair]) -> list[bool]:
-    """Eyes of the same side, which are other people's and look the most alike."""
+def score_verdicts(told: list[tuple[Repeated, History]]) -> Figures:
+    """A change counts as called from the first visit that shows it, confirmed or not."""
+    each, limits = defaultdict(list), list[float]()
+    for eye, history in told:
+        if not (history.followed or eye.worsened):  # it could not have raised a false alarm
+            continue
+        verdicts = " ".join(str(step.verdict) for step in history.followed)
+        if not eye.over_years:
+            each["unchanged_called_changed"].append("possible" in verdicts)
+        elif eye.worsened:
+            each["worsened_called_larger"].append("larger" in verdicts)
+        else:
+            each["held_called_changed"].append("possible" in verdicts)
+            each["held_confirmed"].append("confirmed_" in verdicts)
+        if eye.over_years:
+            framing = "crops" if any(facts.framing == "crop" for facts in eye.facts) else "whole"
+            for name in ("called_smaller", f"called_smaller_{framing}"):
+                each[name].append("smaller" in verdicts)
+        if trend := history.trend:
+            each["trend_falls"].append(trend.high < 0)
+            each[f"{'worsened' if eye.worsened else 'held'}_trend_rises"].append(trend.low > 0)
+        each["not_judged"].append(any(step.unjudged for step in history.followed))
+        limits += [step.smallest_change for step in history.followed if step.smallest_change]
+    figures = {"smallest_change": float(np.median(limits))} if limits else {}
+    for name, outcomes in each.items():
+        if outcomes:
+            low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+            figures |= {
+                name: np.mean(outcomes),
+                f"{name}_eyes": len(outcomes),
+                f"{name}_low": low,
+                f"{name}_high": high,
+            }
+    return figures
+
+
+def _strangers_aligned(eyes: list[Repeated]) -> list[bool]:
+    """Other people's eyes of the same side, which look the most alike."""
     outcomes = []
     for side in ("left", "right", "unknown"):
-        alike = [pair for pair in pairs if pair.first.analysis.eye == side]
-        for place, pair in enumerate(alike):
-            others = alike[place + 1 : place + 1 + STRANGERS_EACH]
-            outcomes += [bool(compare(pair.first, other.second, None).same_eye) for other in others]
-    return outcomes
+        alike = [eye for eye in eyes if (eye.facts[0].eye or eye.visits[0].analysis.eye) == side]
+        for place, eye in enumerate(alike):
+            others = [other for other in alike[place + 1 :] if other.person != eye.person][:STRANGERS_EACH]
+            outcomes += [compare(eye.visits[0], other.visits[-1], None).same_eye for other in others]
+    return [outcome for outcome in outcomes if outcome is not None]

@@ -13,7 +13,7 @@ import numpy as np
 import fundus_demo
 from fundus_demo import Analyzer
 from fundus_demo.files.inputs import InputFile
-from fundus_demo.pipeline.comparison import Verdict
+from fundus_demo.pipeline.comparison import Comparison
 from fundus_demo.study import exports
 from fundus_demo.study.cohort import comparisons
 from fundus_demo.study.entries import Facts, Query
@@ -51,7 +51,8 @@ def large_study(folder: Path, count: int) -> Study:
             facts = Facts(f"P{number // 8}", date=("2021-03-01", "2026-03-01")[number // 2 % 2], others={"age": "61"})
             own = replace(outcome, entry=entry, thumbnail=outcome.thumbnail if path.name in shown else None)
             rows.put(path.name, places.stored(study.home, path), facts, own)
-    with patch.object(comparisons, "_compare", lambda *_: Verdict(True, 0.01, 0.1, False)):
+    unchanged = Comparison(reading := analyzer.analyze(EXAMPLE), reading, True, change=0.01, smallest_change=0.1)
+    with patch.object(comparisons, "_compare", lambda *_: unchanged):
         exports.eyes_csv(study)
     return study
 

@@ -10,6 +10,19 @@ from trainer.evaluation.scores import COUNTS, Figures, Scores
 
 TITLES = {"combined": "Combined", **MODEL_TITLES}
 HEADLINES = {"disc_dice": "Disc Dice", "cup_dice": "Cup Dice", "vcdr_error": "vCDR error"}
+VERDICTS = {
+    "unchanged_called_changed": "One sitting, called changed",
+    "held_called_changed": "Field held, called changed",
+    "held_confirmed": "Field held, change confirmed",
+    "called_smaller": "All, called smaller",
+    "called_smaller_whole": "Whole frames, called smaller",
+    "called_smaller_crops": "Crops, called smaller",
+    "worsened_called_larger": "Field worsened, called larger",
+    "not_judged": "All, a visit not judged",
+    "trend_falls": "With a trend, it falls",
+    "held_trend_rises": "Field held, the trend rises",
+    "worsened_trend_rises": "Field worsened, the trend rises",
+}
 
 
 class Table(NamedTuple):
@@ -34,6 +47,15 @@ class Table(NamedTuple):
 
 def _by_model(scores: Scores) -> dict[str, Figures]:
     return {TITLES[model]: figures for model, figures in scores.models.items()}
+
+
+def _verdicts(scores: Scores) -> dict[str, Figures]:
+    rows = {}
+    for name, title in VERDICTS.items():
+        if count := scores.repeats.get(f"{name}_eyes"):
+            share, low, high = (scores.repeats[name + part] for part in ("", "_low", "_high"))
+            rows[title] = {"of_eyes": count, "called_eyes": share * count, "share": share, "low": low, "high": high}
+    return rows
 
 
 def _counts(scores: Scores) -> Figures:
@@ -143,11 +165,20 @@ TABLES = (
             "aligned": "Aligned",
             "stranger_pairs": "Pairs of two people",
             "strangers_aligned": "Aligned",
-            "smallest_change": "Smallest real change",
-            "unchanged_called_changed": "Called changed",
+            "change_95": "Change in vCDR: 95th percentile",
+            "smallest_change": "Smallest real change: median",
         },
         lambda scores: scores.repeats,
-        "Pairs from one sitting should align, and none should be called changed. Two people's should not align.",
+        "Photographs of one eye should align, and two people's should not.",
+    ),
+    Table(
+        "The verdict on visits",
+        {"of_eyes": "Of eyes", "called_eyes": "Called", "share": "Share", "low": "95% interval, from", "high": "to"},
+        _verdicts,
+        "An eye counts if any of its visits is called changed, even if only as possible. A split that the noise was "
+        "fitted to is judged by a fit that left out each person, with a tenth of the others. A cup hardly ever "
+        "shrinks, so smaller counts false alarms. The field is no grade of the disc: either can change alone.",
+        by="Eyes",
     ),
     Table(
         "The rim",

@@ -67,7 +67,7 @@ def finish_release(
     for split in validation:
         trial.add(analyzer, split)
     trial.fit(config, familiar_from(samples), earlier)
-    config.noise = fit_noise(analyzer, splits) or (earlier.noise if earlier else None)
+    config.noise = fit_noise(analyzer, [*validation, *(split for split in splits if split.name == "train")], parent)
 
     scores, compared = {}, {}
     for split in (*validation, *(unseen("test") if final else ())):

@@ -1,65 +1,108 @@
-"""Fits the smallest real change to pairs of photographs of unchanged eyes."""
-
-from dataclasses import replace
+"""Fits the smallest real change to eyes that were photographed again, at one sitting or over years."""
 
 import numpy as np
 from scipy.optimize import minimize
 
 from fundus_demo import Analyzer
-from fundus_demo.core.geometry import Floats
-from fundus_demo.pipeline.comparison import Comparison
-from fundus_demo.trust.noise import Limit, Noise, doubts
+from fundus_demo.core.geometry import Pixels
+from fundus_demo.pipeline.comparison import Visit, compare
+from fundus_demo.release.config import Release
+from fundus_demo.trust.noise import Doubts, Limits, Noise, fold_of
+from trainer.augment.cameras import another_camera
 from trainer.data.sources import Split
-from trainer.evaluation.repeats import read_pairs
+from trainer.evaluation.repeats import Repeated, read_eyes
 
-MIN_PAIRS = 100
-# The share of unchanged pairs that may exceed each limit. The promise is 5% for the two signs together. The rest is a
-# margin, because the models may have trained on these very photographs, and so repeat better on them than on others.
-FALSE_CHANGES, FALSE_SHIFTS = 0.015, 0.01
-FALSE_RIM_CHANGES = 0.05
-# The promise is 92%, with the same kind of margin.
-ISNT_AGREEMENT = 0.96
-RIM_ORDERS = np.arange(4, 25) / 400
-
-
-def fit_noise(analyzer: Analyzer, splits: list[Split]) -> Noise | None:
-    """From the train splits that have `same_eye`, or None if too few pairs align. Calibrate first: it uses quality."""
-    pairs = (pair for split in splits if split.name == "train" for pair in read_pairs(analyzer, split))
-    return noise_of([pair.comparison for pair in pairs if pair.comparison.same_eye])
+# Of each kind, sittings or visits. Fewer have no quantile as rare as FALSE_ALARMS.
+MIN_EYES = 40
+# The share of unchanged eyes that may be called changed, at any of their visits. Half are called smaller.
+FALSE_ALARMS = 0.04
+USUAL = 0.95
+FOLDS = 10
+PENALTY = 0.5
+# For a model that inherits its noise.
+PHOTOGRAPHS_TRIED, COARSEST = 100, 0.5
 
 
-def noise_of(repeats: list[Comparison]) -> Noise | None:
-    if len(repeats) < MIN_PAIRS:
+def fit_noise(analyzer: Analyzer, splits: list[Split], parent: Release | None = None) -> Noise | None:
+    """From validation splits, since models repeat better on what they trained on. Calibrate first: it uses quality.
+
+    Eyes whose visual field worsened are left out. Without enough visits, the starting model's noise is inherited,
+    unless that knows only sittings too and there are enough of those.
+    """
+    read = {str(split): read_eyes(analyzer, split) for split in splits if split.name == "validation"}
+    eyes = [eye for each in read.values() for eye in each if not eye.worsened and eye.history(None).followed]
+    own = noise_of(eyes, [name for name, each in read.items() if each])
+    if parent and (earlier := parent.config.noise) and not (own and (own.eyes or not earlier.eyes)):
+        return _inherited(earlier, analyzer, Analyzer(parent, threads=1), splits)
+    return own
+
+
+def noise_of(eyes: list[Repeated], data: list[str]) -> Noise | None:
+    """None if there are too few."""
+    eyes = [eye for kind in _kinds(eyes) if len(kind) >= MIN_EYES for eye in kind]
+    if not eyes:
         return None
-    features = np.array(
-        [doubts((one.earlier.quality, one.later.quality), one.alignment.match) for one in repeats if one.alignment]
-    )
-    return Noise(
-        pairs=len(repeats),
-        change=_limit(features, np.array([[one.change] for one in repeats]), FALSE_CHANGES),
-        shift=_limit(features, np.array([[one.shift] for one in repeats]), FALSE_SHIFTS),
-        rim_change=_limit(features, np.array([one.rim_change for one in repeats]), FALSE_RIM_CHANGES),
-        rim_order=next((noise for noise in RIM_ORDERS if _isnt_holds(repeats, noise)), RIM_ORDERS[-1]),
-    )
+    folds = [_limits([eye for eye in eyes if fold_of(eye.person, FOLDS) != fold]) for fold in range(FOLDS)]
+    pairs, followed = sum(len(eye.pairs) for eye in eyes), sum(eye.over_years for eye in eyes)
+    return Noise(**dict(_limits(eyes)), pairs=pairs, eyes=followed, data=data, folds=folds)
 
 
-def _limit(features: Floats, differences: Floats, share_beyond: float) -> Limit:
-    """Laplace errors give the shape, as a few pairs differ by far more than the rest, and a quantile gives the size."""
-    sizes = np.abs(differences) + 1e-6
-
-    def surprise(weights: Floats) -> float:
-        return float(np.mean(features @ weights + sizes.mean(axis=1) / np.exp(features @ weights)))
-
-    # A worse picture never lowers a limit.
-    best = minimize(surprise, [-4, 1, 1], bounds=[(-15, 0), (0, 6), (0, 6)]).x
-    best[0] += np.log(np.quantile(sizes / np.exp(features @ best)[:, None], 1 - share_beyond, method="higher"))
-    return Limit(*best.round(4).tolist())
+def _kinds(eyes: list[Repeated]) -> list[list[Repeated]]:
+    return [kind for over_years in (True, False) if (kind := [eye for eye in eyes if eye.over_years == over_years])]
 
 
-def _isnt_holds(repeats: list[Comparison], noise: float) -> bool:
-    answers = [
-        [replace(one.rim, noise=noise).follows_isnt(one.eye) for one in (pair.earlier, pair.later) if one.rim]
-        for pair in repeats
+def _limits(eyes: list[Repeated]) -> Limits:
+    """Laplace errors give the weights, as a few pairs differ by far more than the rest, and a quantile the size."""
+    pairs, shares = zip(*((pair, 2 / len(eye.visits)) for eye in eyes for pair in eye.pairs.values() if pair.doubts))
+    doubts, sizes = np.array([pair.doubts for pair in pairs]), np.abs([pair.change for pair in pairs]) + 1e-6
+
+    def surprise(weights: np.ndarray) -> float:
+        return float(
+            shares @ (doubts @ weights + sizes / np.exp(doubts @ weights)) + PENALTY * weights[1:] @ weights[1:]
+        )
+
+    # A worse picture never lowers the limit.
+    slopes = len(Doubts._fields) - 1
+    weights = minimize(surprise, [-4] + [0.5] * slopes, bounds=[(-15, 0)] + [(0, 6)] * slopes).x
+    # At first so wide that it calls nothing, and then just wide enough for the noisier kind.
+    weights[0] = 5
+    limits = Limits(weights=dict(zip(Doubts._fields, weights, strict=True)))
+    weights[0] += np.log(max(_level(kind, limits) for kind in _kinds(eyes)))
+    smallest = np.exp(doubts @ weights)
+    rims = np.abs([pair.rim_change for pair in pairs]) / smallest[:, None]
+    blurs = np.abs([pair.sharper for pair in pairs])
+    usual, rim, most_blur = (round(float(np.quantile(each, USUAL)), 4) for each in (sizes / smallest, rims, blurs))
+    named = dict(zip(Doubts._fields, weights.round(4).tolist(), strict=True))
+    return Limits(weights=named, usual=usual, rim=rim, most_blur=most_blur)
+
+
+def _level(eyes: list[Repeated], limits: Limits) -> float:
+    """The share of these limits that a new eye of this kind exceeds with a chance of FALSE_ALARMS at most."""
+    worst = [
+        max(abs(step.change or 0) / (step.smallest_change or 1) for step in eye.history(limits).followed)
+        for eye in eyes
     ]
-    agreements = [first == second for first, second in answers if None not in (first, second)]
-    return sum(agreements) >= ISNT_AGREEMENT * len(agreements)
+    return float(np.quantile(worst, min((1 - FALSE_ALARMS) * (1 + 1 / len(worst)), 1), method="inverted_cdf")) + 1e-12
+
+
+def _inherited(noise: Noise, new: Analyzer, old: Analyzer, splits: list[Split]) -> Noise:
+    """Wider by as much as the new model's readings move more than the old one's under an imitated camera.
+
+    It is never narrower: an imitation cannot vouch for years.
+    """
+
+    def moves(pixels: Pixels) -> list[float]:
+        pictures = pixels, another_camera(pixels, np.random.default_rng(int(pixels.sum())), COARSEST)
+        pairs = (compare(*(Visit.of(one, model.analyze(one)) for one in pictures), noise) for model in (new, old))  # type: ignore[call-arg]
+        return [
+            abs(pair.change) / pair.smallest_change
+            for pair in pairs
+            if pair.change is not None and pair.smallest_change
+        ]
+
+    tried = [split for split in splits if split.name == "validation"] or [one for one in splits if one.name == "train"]
+    few = (split.without(range(max(PHOTOGRAPHS_TRIED // len(tried), 1), len(split))) for split in tried)
+    both = [found for split in few for found in split.map(lambda one: moves(one.pixels)) if len(found) == 2]
+    ours, theirs = np.sum([[1e-6, 1e-6], *both], axis=0)
+    constant = round(noise.weights["constant"] + max(float(np.log(ours / theirs)), 0), 4)
+    return noise.model_copy(update={"weights": noise.weights | {"constant": constant}, "data": [], "folds": []})

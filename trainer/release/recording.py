@@ -3,7 +3,16 @@
 from pydantic import TypeAdapter
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.release.config import CONFIG, METRICS, SCREENING_THRESHOLDS, Config, Release, Screening, checksum
+from fundus_demo.release.config import (
+    CONFIG,
+    FORMAT_VERSION,
+    METRICS,
+    SCREENING_THRESHOLDS,
+    Config,
+    Release,
+    Screening,
+    checksum,
+)
 from trainer.evaluation.scores import Scores
 from trainer.release.card import render_pages
 
@@ -21,23 +30,24 @@ def describe(config: Config, metrics: dict[str, Scores], source: str) -> dict[st
         **{name: page.encode() for name, page in render_pages(config, metrics, source).items()},
     }
     sha256 = config.sha256 | {name: checksum(data) for name, data in files.items()}
-    config = config.model_copy(update={"sha256": sha256, "screening": _screening(metrics)})
+    config = config.model_copy(
+        update={"sha256": sha256, "screening": _screening(metrics), "format_version": FORMAT_VERSION}
+    )
     return files | {CONFIG: config.model_dump_json(indent=2).encode() + b"\n"}
 
 
-def _screening(metrics: dict[str, Scores]) -> Screening | None:
-    """What the page quotes: from a test split if there is one, and else from the largest."""
-    names = [name for name, scores in metrics.items() if "auc" in scores.models["combined"] and "," not in name]
-    if not names:
-        return None
-    name = max(names, key=lambda name: (name.endswith("/test"), metrics[name].photographs))
-    figures = metrics[name].models["combined"]
-    return Screening(
-        data=f"{name}, {metrics[name].median_height_px} px",
-        photographs=metrics[name].photographs,
-        sensitivity={threshold: figures[f"sensitivity_{threshold}"] for threshold in SCREENING_THRESHOLDS},
-        specificity={threshold: figures[f"specificity_{threshold}"] for threshold in SCREENING_THRESHOLDS},
-    )
+def _screening(metrics: dict[str, Scores]) -> list[Screening]:
+    """The page quotes the range over these: every plain run on a split that has diagnoses."""
+    return [
+        Screening(
+            data=name,
+            photographs=scores.photographs,
+            sensitivity={threshold: figures[f"sensitivity_{threshold}"] for threshold in SCREENING_THRESHOLDS},
+            specificity={threshold: figures[f"specificity_{threshold}"] for threshold in SCREENING_THRESHOLDS},
+        )
+        for name, scores in metrics.items()
+        if "auc" in (figures := scores.models["combined"]) and "," not in name
+    ]
 
 
 def check_recordable(release: Release) -> None:

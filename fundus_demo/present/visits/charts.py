@@ -2,25 +2,34 @@
 
 import numpy as np
 
+from fundus_demo.pipeline.history import years_of
 from fundus_demo.present.charts import ONCE_ROUND, clock
 from fundus_demo.present.drawing import CUP_COLOUR, DISC_COLOUR, SIDE
-from fundus_demo.present.svg import Chart
+from fundus_demo.present.svg import ACCENT, Chart
 from fundus_demo.present.visits.series import Series, Step
 
 BEYOND = "#d9480f"
+ROOM = 0.02  # in vCDR, above and below
 # As shares of the time that the visits span: the room at each end, and what a date's label needs.
 INSET, LABEL_WIDTH = 0.1, 0.3
 
 
 def change_plot(series: Series) -> str:
     """The baseline's vCDR, and that plus each change."""
-    changes = [(step.comparison.change, step.comparison.smallest_change) for step in series.followed if step.comparison]
-    return _over_time(series, series.baseline.shot.analysis.vcdr or 0, changes, "vCDR at each visit")
-
-
-def shift_plot(series: Series) -> str:
-    shifts = [(step.comparison.shift, step.comparison.smallest_shift) for step in series.followed if step.comparison]
-    return _over_time(series, 0, shifts, "The shift of the edge of the cup at each visit")
+    steps, start = [series.baseline, *series.followed], series.baseline.shot.analysis.vcdr or 0
+    values = start + np.array([step.finding.change or 0 for step in steps])
+    noises = np.array([step.finding.smallest_change or 0 for step in (steps[1], *steps[1:])])
+    times = np.array([years_of(step.shot.date) for step in steps], float)
+    xs = (times - times[0]) / np.ptp(times) if (np.diff(times) > 0).all() else np.linspace(0, 1, len(steps))
+    low, high = min(*values, *start - noises) - ROOM, max(*values, *start + noises) + ROOM
+    chart = Chart("vCDR at each visit", (-INSET, 1 + INSET), (low, high))
+    chart.band(xs, start - noises, start + noises)
+    chart.axes(_dates(steps, xs.tolist()))
+    chart.line(xs, values)
+    for step, x, value in zip(steps, xs, values, strict=True):
+        colour = BEYOND if step.finding.changed else "grey" if step.finding.unjudged else ACCENT
+        chart.dots(x, value, 4 if colour == ACCENT else 6, colour)
+    return str(chart)
 
 
 def rim_plot(step: Step) -> str:
@@ -42,23 +51,6 @@ def outlines(series: Series, step: Step) -> str:
     for outline, colour in zip([*series.outlines(series.baseline), *series.outlines(step)], colours, strict=True):
         x, y = np.vstack([outline.points, outline.points[0]]).T
         chart.line(x, y, colour, dashed=colour == colours[-1])
-    return str(chart)
-
-
-def _over_time(series: Series, start: float, found: list[tuple[float | None, float | None]], label: str) -> str:
-    steps = [series.baseline, *series.followed]
-    sizes = np.array([0, *(size for size, _ in found)], float)
-    noises = np.array([noise or 0 for _, noise in [found[0], *found]])
-    days = [np.datetime64(step.shot.date, "D").astype(int) for step in steps if step.shot.date]
-    times = days if len(days) == len(steps) and days[0] < days[-1] else list(range(len(steps)))
-    xs, reach = np.interp(times, [times[0], times[-1]], [0, 1]), 1.2 * max(*np.abs(sizes), *noises, 0.02)
-    chart = Chart(label, (-INSET, 1 + INSET), (start - reach, start + reach))
-    chart.band(xs, start - noises, start + noises)
-    chart.axes(_dates(steps, xs.tolist()))
-    chart.line(xs, start + sizes)
-    chart.dots(xs, start + sizes)
-    beyond = (noises > 0) & (np.abs(sizes) > noises)
-    chart.dots(xs[beyond], start + sizes[beyond], 6, BEYOND)
     return str(chart)
 
 

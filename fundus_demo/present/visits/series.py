@@ -1,8 +1,8 @@
 """The visits of one eye in order of time, each laid on the first and compared with it."""
 
 import datetime
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import Self
@@ -16,6 +16,7 @@ from fundus_demo.models import roi
 from fundus_demo.pipeline.alignment import inverted, then
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
+from fundus_demo.pipeline.history import Capture, Finding, History, Verdict, follow, merit, years_of
 from fundus_demo.present.drawing import SIDE
 from fundus_demo.trust.noise import Noise
 
@@ -60,17 +61,29 @@ class Shot:
         kept = roi.crop(pixels, box, KEPT_SIDE, KEPT_SIDE)
         return cls(name, str(date) if date else None, Visit.of(pixels, analysis), kept, box)
 
+    @classmethod
+    def unseen(cls, name: str, date: str | None, analysis: Analysis) -> Self:
+        """One that is left out, and so is only named."""
+        return cls(name, date, Visit(analysis, None), np.zeros((1, 1, 3), np.uint8), Box(0, 0, 1, 1))
+
     @property
     def analysis(self) -> Analysis:
         return self.visit.analysis
 
+    @property
+    def picture(self) -> bytes | None:
+        """The same for copies of one photograph, whoever has corrected which. None without a reading."""
+        disc = self.analysis.combined.disc or self.analysis.measured.disc
+        return disc.points.tobytes() if disc and self.analysis.measures else None
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A shot at its place in the series, counted from 1. The baseline itself has no `comparison`."""
+    """A shot at its place in the series, counted from 1. Only a visit that is followed has a `comparison`."""
 
     number: int
     shot: Shot
+    finding: Finding
     comparison: Comparison | None
 
     @property
@@ -80,37 +93,69 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Every visit, and the baseline that the others are compared with.
+    """Every photograph of an eye, with its story and its pictures.
+
+    `needs_order` is set where neither dates nor the user said which came first, so that a change has no direction.
 
     Example:
         >>> series = Series.of([Shot.of("2021.jpg", date, pixels, analysis), ...], analyzer.release.config.noise)
-        >>> [(step.label, step.comparison.change) for step in series.followed]
+        >>> series.verdict, [(step.label, step.finding.change) for step in series.followed]
     """
 
     steps: list[Step]
-    baseline: Step
+    needs_order: bool = False
 
     @classmethod
-    def of(cls, shots: Iterable[Shot], noise: Noise | None) -> Self:
-        """The baseline is the earliest that a later one matches, so that one stray photograph spoils nothing."""
-        ordered = _by_date(list(shots))
-        check_count(len(ordered))
-        readable = [place for place, shot in enumerate(ordered) if shot.analysis.vcdr is not None]
+    def of(cls, shots: Iterable[Shot], noise: Noise | None, ordered: bool = False) -> Self:
+        """Dated shots go by their dates, and those of one date are one visit. `ordered` vouches for the others' order."""
+        given = list(shots)
+        check_count(len(given))
+        # One date on every photograph is that of a scan or an export, and says nothing of the visits.
+        days = [shot.date for shot in given] if len({shot.date for shot in given}) > 1 else [None] * len(given)
+        best_first = sorted((shot for shot, day in zip(given, days, strict=True) if day), key=_merit, reverse=True)
+        dated = iter(sorted(best_first, key=attrgetter("date")))
+        placed = [next(dated) if day else shot for shot, day in zip(given, days, strict=True)]
+        captures = [
+            Capture(
+                (day and shot.date) or place,
+                shot.picture,
+                years_of(day and shot.date),
+                None if shot.picture else "no_reading",
+            )
+            for place, (shot, day) in enumerate(zip(placed, days, strict=True))
+        ]
+        compared = cache(lambda earlier, later: compare(placed[earlier].visit, placed[later].visit, noise))
+        history = follow(captures, lambda *pair: compared(*pair).plain, noise)
+        unsure = any(not (day or found.left_out) for day, found in zip(days, history.steps, strict=True))
+        return replace(cls.along(placed, history, compared), needs_order=unsure and not ordered)
 
-        @cache
-        def compared(one: int, other: int) -> Comparison:
-            return compare(ordered[min(one, other)].visit, ordered[max(one, other)].visit, noise)
+    @classmethod
+    def along(cls, shots: list[Shot], history: History, compared: Callable[[int, int], Comparison]) -> Self:
+        """Of a story that is already told."""
+        first = next((place for place, found in enumerate(history.steps) if found.is_baseline), 0)
+        told = enumerate(zip(shots, history.steps, strict=True))
+        return cls([Step(at + 1, *one, None if one[1].change is None else compared(first, at)) for at, one in told])
 
-        places = range(len(ordered))
-        followed = (one for one in readable if any(compared(one, later).same_eye for later in places[one + 1 :]))
-        first = next(followed, readable[0] if readable else 0)
-        steps = [Step(one + 1, ordered[one], None if one == first else compared(first, one)) for one in places]
-        return cls(steps, steps[first])
+    @property
+    def baseline(self) -> Step:
+        """The first photograph stands in if none has a reading."""
+        return next((step for step in self.steps if step.finding.is_baseline), self.steps[0])
 
     @property
     def followed(self) -> list[Step]:
-        """The later visits that match the baseline."""
-        return [step for step in self.steps if step.comparison and step.comparison.same_eye]
+        """The later visits that count."""
+        return [step for step in self.steps if step.comparison]
+
+    @property
+    def latest(self) -> Step | None:
+        return self.followed[-1] if self.followed else None
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The eye's. A change without an order is "unclear"."""
+        if self.needs_order and any(step.finding.changed for step in self.steps):
+            return "unclear"
+        return self.latest.finding.verdict if self.latest else None
 
     def picture(self, step: Step) -> Pixels:
         """Of the baseline or a followed visit: its disc on the baseline's axes, and in the baseline's light.
@@ -144,7 +189,6 @@ class Series:
         return roi.around(self.baseline.shot.box, SHOWN_DIAMETERS / KEPT_DIAMETERS).from_grid(SIDE, SIDE)
 
 
-def _by_date(shots: list[Shot]) -> list[Shot]:
-    """One without a date keeps the place in which it was given."""
-    dated = iter(sorted((shot for shot in shots if shot.date), key=attrgetter("date")))
-    return [next(dated) if shot.date else shot for shot in shots]
+def _merit(shot: Shot) -> tuple[bool, bool, float]:
+    analysis = shot.analysis
+    return merit(bool(analysis.correction), (flag.code for flag in analysis.flags), analysis.quality)

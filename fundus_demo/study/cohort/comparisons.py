@@ -1,7 +1,6 @@
 """Comparisons between a study's visits. Each is made once, and again only when its outlines change."""
 
 import json
-from functools import partial
 from operator import attrgetter
 
 from tqdm import tqdm
@@ -9,39 +8,72 @@ from tqdm import tqdm
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.parallel import map_in_order, usable_cores
 from fundus_demo.pipeline.alignment import Patch
-from fundus_demo.pipeline.comparison import Verdict, Visit, compare
+from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.comparison import Change, Comparison, Visit, compare
+from fundus_demo.pipeline.history import Barred, Capture, Finding, History, follow, years_of
+from fundus_demo.present.visits.series import Series, Shot
 from fundus_demo.study.entries import Entry
 from fundus_demo.study.study import Study
 
-Pair = tuple[Entry, Entry]
-
 # These cannot all stay the same while an outline moves.
 TELLING = attrgetter("turn", "vcdr", "disc_area_px2", "cup_area_px2", "disc_x_px", "disc_y_px", "rim_superior_px")
+# Ends each stored name. What was stored under another meant something else.
+VERSION = 2
 IN_A_COMMIT = 500
 
 
-def verdicts(study: Study, pairs: list[Pair]) -> list[Verdict | None]:
-    """Of each earlier and later capture. None where a photograph is needed and cannot be found."""
-    if not pairs:
-        return []
-    known = study.database.comparisons()
-    names = [" ".join(f"{each.key}{list(TELLING(each))}" for each in pair) for pair in pairs]
-    missing = [(name, pair) for name, pair in zip(names, pairs, strict=True) if name not in known]
-    parts = [dict(missing[start : start + IN_A_COMMIT]) for start in range(0, len(missing), IN_A_COMMIT)]
-    for part in tqdm(parts, "Comparing", unit="pair", unit_scale=IN_A_COMMIT, disable=None if parts[1:] else True):
-        made = zip(part, map_in_order(partial(_compare, study), part.values(), usable_cores()), strict=True)
-        stored = {name: json.dumps(verdict) for name, verdict in made if verdict}
-        study.database.keep_comparisons(stored)
-        known |= stored
-    return [Verdict(*json.loads(known[name])) if name in known else None for name in names]
+def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
+    """Of each eye, given as its photographs: the earliest first, and within a visit the best."""
+    known, made = study.database.comparisons() if eyes else {}, dict[str, str]()
+
+    def against(*pair: Entry) -> Change | None:
+        name = " ".join([*(f"{each.key}{list(TELLING(each))}" for each in pair), str(VERSION)])
+        if name in known:
+            return Change(*json.loads(known[name]))
+        try:
+            change = _compare(study, *pair).plain
+        except FundusError:  # a photograph is needed, and cannot be found
+            return None
+        made[name] = json.dumps(change)
+        return change
+
+    def history(entries: list[Entry]) -> History:
+        dated = any(entry.date for entry in entries)
+        captures = [Capture(entry.date, entry.key, years_of(entry.date), _barred(entry, dated)) for entry in entries]
+        return follow(captures, lambda one, other: against(entries[one], entries[other]), study.release.config.noise)
+
+    told: list[History] = []
+    parts = [eyes[start : start + IN_A_COMMIT] for start in range(0, len(eyes), IN_A_COMMIT)]
+    for part in tqdm(parts, "Comparing", unit="eye", unit_scale=IN_A_COMMIT, disable=None if parts[1:] else True):
+        told += map_in_order(history, part, usable_cores())
+        if made:
+            study.database.keep_comparisons(made)
+            made.clear()
+    return told
 
 
-def _compare(study: Study, pair: Pair) -> Verdict | None:
-    try:
-        earlier, later = (_visit(study, capture) for capture in pair)
-    except FundusError:
-        return None
-    return compare(earlier, later, study.release.config.noise).verdict
+def series_of(study: Study, captures: list[Entry]) -> Series:
+    """The story that `histories` tells of one eye, with its pictures."""
+
+    def shot(entry: Entry, finding: Finding) -> Shot:
+        analysis = Analysis.unreadable(entry.reason or "") if entry.status == "error" else study.analysis(entry.id)
+        if finding.left_out:
+            return Shot.unseen(entry.name, entry.date, analysis)
+        return Shot.of(entry.name, entry.date, study.pixels(entry.id), analysis)
+
+    (history,) = histories(study, [captures])
+    shots = list(map(shot, captures, history.steps))
+    return Series.along(shots, history, lambda one, other: _compare(study, captures[one], captures[other]))
+
+
+def _barred(entry: Entry, others_dated: bool) -> Barred | None:
+    if not entry.usable:
+        return "no_reading" if entry.vcdr is None else "rejected"
+    return "undated" if others_dated and not entry.date else None
+
+
+def _compare(study: Study, earlier: Entry, later: Entry) -> Comparison:
+    return compare(_visit(study, earlier), _visit(study, later), study.release.config.noise)
 
 
 def _visit(study: Study, capture: Entry) -> Visit:

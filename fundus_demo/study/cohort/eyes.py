@@ -5,21 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fundus_demo.pipeline.columns import RATIO
-from fundus_demo.study.cohort.comparisons import verdicts
+from fundus_demo.pipeline.history import Finding, merit
+from fundus_demo.present.visits.wording import REASONS
+from fundus_demo.study.cohort.comparisons import histories
 from fundus_demo.study.entries import Entry, Query
 from fundus_demo.study.study import Study
-from fundus_demo.trust.flags import MEANINGS
 
 OTHER_EYE = {"left": "right", "right": "left"}
 # Users filter on these codes, so none is ever renamed.
-CHECKS = {
-    "mix_up": "The vessels do not match the first visit's: one of the two shows another eye, or is too poor to tell.",
+CHECKS = REASONS | {
     "captures_differ": "The vessels of this visit's captures do not all match.",
     "same_picture": "The same picture also stands for another person, eye or visit.",
-    "not_compared": "This photograph or the first visit's has moved, so the two could not be compared.",
 }
-# Doubts that the picture is of this eye, the right way up. `quality` knows nothing of them.
-MISPLACED = {code for code, meaning in MEANINGS.items() if meaning.about == "photograph" and meaning.status != "ok"}
 
 
 class Sitting(NamedTuple):
@@ -30,7 +27,7 @@ class Sitting(NamedTuple):
 
 @dataclass(slots=True)
 class EyeVisit:
-    """A row of eyes.csv. The fields after the first two are its own columns."""
+    """A row of eyes.csv. `captures` has the best first. The fields after it are the row's own columns."""
 
     best: Entry
     captures: list[Entry]
@@ -38,8 +35,11 @@ class EyeVisit:
     change: float | None = None
     changed: bool | None = None
     smallest_change: float | None = None
-    shift: float | None = None
-    smallest_shift: float | None = None
+    verdict: str | None = None
+    trend: float | None = None
+    trend_low: float | None = None
+    trend_high: float | None = None
+    baseline: str | None = None
     checks: tuple[str, ...] = ()
 
 
@@ -50,9 +50,8 @@ def eyes_of(study: Study, entries: list[Entry]) -> Eyes:
     """In order of person, eye and date. A photograph whose person or eye is not known is in none."""
     eyes = _by_sitting(entries)
     used = {sitting: visit for sitting, visit in eyes.items() if visit.best.usable}
-    _add_asymmetry(used)
     _add_change(study, used)
-    _check_captures(study, used)
+    _add_asymmetry(used)
     return eyes
 
 
@@ -61,31 +60,31 @@ def count_unplaced(entries: list[Entry], eyes: Eyes) -> int:
 
 
 def visits_of(study: Study, number: int) -> list[Entry]:
-    """The capture that eyes.csv uses for each dated visit of this photograph's eye, earliest first."""
+    """Every photograph of this one's eye, in the order that `series_of` takes."""
     entry = study.entry(number)
     eyes = _by_sitting(study.entries(Query(entry.person, "added", group=entry.group))) if entry.person else {}
-    own = (visit.best for sitting, visit in eyes.items() if sitting[:2] == (entry.person, entry.eye) and sitting.date)
-    return [best for best in own if best.usable]
+    return [
+        one for sitting, visit in eyes.items() if sitting[:2] == (entry.person, entry.eye) for one in visit.captures
+    ]
 
 
 def _by_sitting(entries: list[Entry]) -> Eyes:
     captures = defaultdict(list)
-    for entry in entries:
-        if (person := entry.person) and entry.eye in OTHER_EYE:
-            captures[Sitting(person, entry.eye, entry.date or "")].append(entry)
-    return {sitting: EyeVisit(max(taken, key=_merit), taken) for sitting, taken in sorted(captures.items())}
+    for entry in sorted(
+        (entry for entry in entries if entry.person and entry.eye in OTHER_EYE), key=_merit, reverse=True
+    ):
+        captures[Sitting(entry.person or "", entry.eye, entry.date or "")].append(entry)
+    return {sitting: EyeVisit(taken[0], taken) for sitting, taken in sorted(captures.items())}
 
 
-def _merit(entry: Entry) -> tuple[bool, bool, bool, float, bool]:
-    """A reading that a person has stood behind comes first, and then the one with the least expected error."""
-    in_place = MISPLACED.isdisjoint(entry.flags)
-    return entry.usable, bool(entry.decision), in_place, entry.quality or 0, entry.status == "ok"
+def _merit(entry: Entry) -> tuple[bool, bool, bool, float]:
+    return entry.usable, *merit(bool(entry.decision), entry.flags, entry.quality)
 
 
 def _add_asymmetry(used: Eyes) -> None:
     uses = Counter(visit.best.key for visit in used.values())
     for (person, eye, date), visit in used.items():
-        if uses[visit.best.key] > 1:
+        if uses[visit.best.key] > 1 and "same_picture" not in visit.checks:
             visit.checks += ("same_picture",)
         if (other := used.get(Sitting(person, OTHER_EYE[eye], date))) and other.best.key != visit.best.key:
             assert visit.best.vcdr is not None and other.best.vcdr is not None
@@ -93,29 +92,27 @@ def _add_asymmetry(used: Eyes) -> None:
 
 
 def _add_change(study: Study, used: Eyes) -> None:
-    """Since the eye's first visit that has a reading."""
-    first: dict[tuple[str, str], Entry] = {}
-    pairs = {}
+    """A visit without a date is a story of its own, so that its captures are still checked against each other."""
+    eyes = defaultdict(list)
     for sitting, visit in used.items():
-        if sitting.date and (earliest := first.setdefault(sitting[:2], visit.best)).key != visit.best.key:
-            pairs[sitting] = earliest, visit.best
-    for sitting, verdict in zip(pairs, verdicts(study, list(pairs.values())), strict=True):
-        visit = used[sitting]
-        if not (verdict and verdict.same_eye):
-            visit.checks += ("mix_up" if verdict else "not_compared",)
-            continue
-        for name in ("change", "smallest_change", "shift", "smallest_shift"):
-            setattr(visit, name, None if (value := getattr(verdict, name)) is None else RATIO.stored(value))
-        visit.changed = verdict.changed
+        eyes[sitting.person, sitting.eye, bool(sitting.date)].append(visit)
+    repeated = [visits for visits in eyes.values() if visits[1:] or visits[0].captures[1:]]
+    captures = [[one for visit in visits for one in visit.captures] for visits in repeated]
+    for visits, entries, history in zip(repeated, captures, histories(study, captures), strict=True):
+        found = {entry.id: finding for entry, finding in zip(entries, history.steps, strict=True)}
+        baseline = next(entry.name for entry in entries if found[entry.id].is_baseline)
+        for visit in visits:
+            visit.best = next((one for one in visit.captures if not found[one.id].left_out), visit.best)
+            visit.baseline = baseline if visits[1:] else None
+            _tell(visit, found[visit.best.id])
+            if "mix_up" not in visit.checks and any(found[one.id].left_out == "mix_up" for one in visit.captures):
+                visit.checks += ("captures_differ",)
 
 
-def _check_captures(study: Study, used: Eyes) -> None:
-    pairs = [
-        (sitting, (visit.best, other))
-        for sitting, visit in used.items()
-        for other in visit.captures
-        if other.usable and other.key != visit.best.key
-    ]
-    found = zip(pairs, verdicts(study, [pair for _, pair in pairs]), strict=True)
-    for sitting in {sitting for (sitting, _), verdict in found if verdict and not verdict.same_eye}:
-        used[sitting].checks += ("captures_differ",)
+def _tell(visit: EyeVisit, found: Finding) -> None:
+    figures = found.change, found.smallest_change, *(found.trend or [None] * 3)
+    stored = (None if figure is None else RATIO.stored(figure) for figure in figures)
+    visit.change, visit.smallest_change, visit.trend, visit.trend_low, visit.trend_high = stored
+    visit.changed, visit.verdict = found.changed, found.verdict
+    if code := found.left_out or found.unjudged:
+        visit.checks += (code,)

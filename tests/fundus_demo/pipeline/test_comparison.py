@@ -11,17 +11,11 @@ import pytest
 from fundus_demo import ImageError, Segmentation
 from fundus_demo.core.geometry import Outline
 from fundus_demo.pipeline.alignment import Patch, align
-from fundus_demo.pipeline.comparison import Comparison, Verdict, Visit, compare
-from fundus_demo.trust.noise import Limit, Noise, doubts
+from fundus_demo.pipeline.comparison import Change, Visit, compare
+from fundus_demo.trust.noise import Doubts, Limits, Noise
 from tests.fundus_demo.visiting import again, stranger, with_larger_cup
 
-NOISE = Noise(
-    pairs=100,
-    change=Limit(np.log(0.08), 0, 0),
-    shift=Limit(np.log(0.02), 0, 0),
-    rim_change=Limit(np.log(0.05), 0, 0),
-    rim_order=0.02,
-)
+NOISE = Limits(weights={"constant": np.log(0.08)}, rim=0.5, most_blur=0.3)
 
 
 def outlined(reading, pixels, disc, cup):
@@ -47,7 +41,7 @@ def test_a_tilt_another_size_and_another_light_are_undone(pixels, reading, first
 
     found = compare(first, outlined(reading, later, disc.mapped(moved), cup.mapped(moved)), NOISE)
     assert (found.same_eye, found.changed) == (True, False)
-    assert [found.change, found.shift, *found.rim_change] == pytest.approx([0] * 74, abs=0.01)
+    assert [found.change, *found.rim_change] == pytest.approx([0] * 73, abs=0.01)
 
 
 def test_an_oval_cup_in_a_tilted_head_reads_otherwise_but_has_not_changed(pixels, reading, ellipse):
@@ -65,31 +59,54 @@ def test_a_larger_cup_is_found_and_leaves_the_alignment_alone(pixels, reading, f
     second = outlined(reading, later, reading.measured.disc, cup)
     found, backwards = compare(first, second, NOISE), compare(second, first, NOISE)
     assert (found.change, backwards.change) == pytest.approx((0.12, -0.12), abs=0.01)
-    assert 0.06 < found.shift < 0.13 and backwards.shift == pytest.approx(-found.shift, abs=0.01)
     assert found.changed and backwards.changed
     assert found.rim_change[[0, 36]].sum() == pytest.approx(-0.12, abs=0.01)
     assert cup.mapped(found.alignment.to_first).points == pytest.approx(cup.points, abs=1)
 
 
-def test_the_tissue_tells_a_change_that_the_outlines_miss(pixels, reading, first):
-    found = compare(first, Visit.of(with_larger_cup(pixels, reading, 0.12)[0], reading), NOISE)
-    assert (found.change, found.changed) == (pytest.approx(0, abs=0.005), True)
+@pytest.fixture
+def correct(pixels, ellipse):
+    def visit(of, height):
+        disc = of.analysis.measured.disc
+        drawn = Segmentation(*pixels.shape[:2], disc, ellipse(*disc.centre, 60, height * disc.box.height / 2))
+        return of._replace(analysis=of.analysis.corrected(drawn))
+
+    return visit
 
 
-def test_a_correction_is_what_is_compared(pixels, reading, first, ellipse):
-    disc = reading.measured.disc
-    corrected = reading.corrected(Segmentation(*pixels.shape[:2], disc, ellipse(*disc.centre, 60, 85)))
-    found = compare(first, Visit.of(pixels, corrected), NOISE)
-    assert (found.change, found.shift) == pytest.approx((corrected.vcdr - reading.vcdr, 0), abs=0.003)
-    assert found.changed
+def test_a_persons_outline_against_a_models_is_no_change(reading, first, correct):
+    found = compare(first, correct(first, 0.8), NOISE)
+    assert found.change == pytest.approx(0.8 - reading.vcdr, abs=0.01)
+    assert (found.changed, found.confounder) == (None, "other_hand")
+    assert compare(first, correct(first, reading.vcdr + 0.02), NOISE).changed is False
 
 
-@pytest.mark.parametrize(
-    ("change", "shift", "changed"), [(0.07, 0.01, False), (-0.09, 0, True), (0.01, 0.03, True), (0, -0.03, True)]
-)
-def test_only_what_is_beyond_its_noise_is_a_change(reading, change, shift, changed):
-    found = Comparison(reading, reading, True, change=change, shift=shift, smallest_change=0.08, smallest_shift=0.02)
-    assert found.changed is changed
+def test_two_corrections_are_judged_and_so_is_one_that_the_models_bear_out(pixels, reading, first, correct):
+    assert compare(correct(first, 0.5), correct(first, 0.8), NOISE).changed
+    later, cup = with_larger_cup(pixels, reading, 0.2)
+    grown = outlined(reading, later, reading.measured.disc, cup)
+    assert compare(first, correct(grown, 0.85), NOISE).changed
+    assert compare(first, correct(grown, reading.vcdr - 0.15), NOISE).changed is None
+
+
+def test_a_plainly_blurred_photograph_is_no_change(pixels, reading, first):
+    later, cup = with_larger_cup(pixels, reading, 0.12)
+    blurred = outlined(reading, cv2.GaussianBlur(later, (0, 0), 5), reading.measured.disc, cup)
+    found, backwards = compare(first, blurred, NOISE), compare(blurred, first, NOISE)
+    assert (found.changed, found.confounder) == (None, "blurred")
+    assert (backwards.changed, backwards.confounder) == (None, "blurred_baseline")
+
+
+def test_a_crop_a_coarser_picture_and_a_blur_each_raise_their_doubt(pixels, reading, first):
+    disc, cup = reading.measured.disc, reading.measured.cup
+    usual = compare(first, first, None).doubts
+    assert (usual.mismatch, usual.blur, usual.disagreement) == pytest.approx((0, 0, 0), abs=0.01)
+    coarse, moved = again(pixels, 0, 0.3)
+    found = compare(first, outlined(reading, coarse, disc.mapped(moved), cup.mapped(moved)), None).doubts
+    assert found.coarseness > 2 * usual.coarseness
+    cropped = Visit.of(pixels[: int(disc.centre[1] + disc.box.height * 0.7)], reading)
+    assert compare(first, cropped, None).doubts.unseen > usual.unseen + 0.2
+    assert compare(first, Visit.of(cv2.GaussianBlur(pixels, (0, 0), 3), reading), None).doubts.blur > 0.1
 
 
 def test_without_measured_noise_nothing_is_judged(first):
@@ -97,13 +114,17 @@ def test_without_measured_noise_nothing_is_judged(first):
     assert (found.change, found.smallest_change, found.changed) == (pytest.approx(0, abs=1e-3), None, None)
 
 
-def test_the_worse_picture_sets_the_noise():
-    limit = Limit(np.log(0.05), np.log(4), 0)
-    assert [limit.at(doubts(pair, 0.8)) for pair in ((1, 1), (1, 0.5), (0, 1))] == pytest.approx([0.05, 0.1, 0.2])
+def test_the_noise_of_a_format_3_release_keeps_its_size():
+    lists = {"change": [np.log(0.05), np.log(4), np.log(2)], "shift": [-4, 0, 2], "rim_change": [np.log(0.03), 2, 0]}
+    noise = Noise.model_validate({"pairs": 489, "rim_order": 0.015, **lists})
+    doubts = Doubts(), Doubts(poor_quality=0.5, blur=1), Doubts(poor_quality=1, mismatch=1)
+    assert list(map(noise.smallest_change, doubts)) == pytest.approx([0.05, 0.1, 0.4])
+    assert (noise.rim, noise.eyes) == (pytest.approx(0.6), 0)
+    assert Noise.model_validate_json(noise.model_dump_json()) == noise
 
 
 def test_another_eye_has_no_change(analyzer, pixels):
-    assert analyzer.compare(pixels, stranger(pixels)).verdict == Verdict(same_eye=False)
+    assert analyzer.compare(pixels, stranger(pixels)).plain == Change(same_eye=False)
 
 
 def test_a_featureless_patch_matches_nothing(first):
@@ -115,16 +136,16 @@ def test_a_featureless_patch_matches_nothing(first):
 def test_compare_takes_what_analyze_takes(analyzer, example, pixels, tmp_path):
     found = analyzer.compare(example, cv2.imencode(".png", again(pixels, 10, 0.6)[0][..., ::-1])[1].tobytes())
     assert (found.same_eye, found.changed, found.change) == (True, False, pytest.approx(0, abs=0.05))
-    assert analyzer.compare(example, np.zeros((300, 300, 3), np.uint8)).verdict == Verdict(same_eye=None)
+    assert analyzer.compare(example, np.zeros((300, 300, 3), np.uint8)).plain == Change(same_eye=None)
     with pytest.raises(ImageError, match=r"gone\.jpg"):
         analyzer.compare(example, tmp_path / "gone.jpg")
 
 
-def test_patches_and_verdicts_can_be_stored(first):
+def test_patches_and_changes_can_be_stored(first):
     stored = Patch.from_bytes(first.patch.to_bytes())
     assert (stored.box, stored.green.tolist()) == (first.patch.box, first.patch.green.tolist())
-    verdict = compare(first, first, NOISE).verdict
-    assert Verdict(*json.loads(json.dumps(verdict))) == verdict
+    change = compare(first, first, NOISE).plain
+    assert Change(*json.loads(json.dumps(change))) == change
 
 
 def test_real_repeats_match_and_other_people_do_not(analyzer, data):

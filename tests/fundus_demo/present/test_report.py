@@ -49,7 +49,7 @@ def test_the_report_of_one_eye(analyzer, example, reading, report, tmp_path):
     for words in (
         f"Left eye: vCDR {reading.vcdr:.2f}",
         "90% interval {:.2f} to {:.2f}".format(*reading.interval),
-        f"sensitivity {analyzer.release.config.screening.sensitivity[0.7]:.0%}",
+        *wording.thresholds(analyzer.release),
         f"revision {analyzer.release.revision}",
         str(date.today().year),
         "A research tool, not a diagnosis",
@@ -104,7 +104,7 @@ def test_too_full_a_page_is_shrunk(tmp_path):
         sheet.say(str(number))
     sheet.footnotes(["The end"])
     sheet.save(tmp_path / "full.pdf")
-    assert text_of(tmp_path / "full.pdf").split() == ["Heading", *map(str, range(100)), "The", "end"]
+    assert text_of(tmp_path / "full.pdf").split() == ["Heading", *map(str, range(100)), "Comment:", "The", "end"]
 
 
 def test_names_in_many_scripts_are_text_in_an_embedded_font(tmp_path):

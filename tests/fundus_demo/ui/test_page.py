@@ -36,7 +36,9 @@ def test_an_upload_shows_the_outlines_the_number_and_what_it_means(page, one, an
 
     one.unfold("What the number means")
     expect(page.get_by_alt_text("Where the two models disagree")).to_be_visible()
-    expect(one.within).to_contain_text(f"specificity {analyzer.release.config.screening.specificity[0.5]:.0%}")
+    expect(one.within).to_contain_text(
+        f"specificity {min(one.specificity[0.5] for one in analyzer.release.config.screening):.0%}"
+    )
     mask = Image.open(unzipped(one.download("Download masks")).open("masks/combined/Иванова.jpg.png"))
     assert np.count_nonzero(mask != reading.combined.mask()) < 10
     assert one.downloaded == "Иванова masks.zip"

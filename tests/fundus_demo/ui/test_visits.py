@@ -36,7 +36,7 @@ def test_from_three_uploads_to_the_pdf(page, tab, visits):
     expect(column(tab, 1)).to_have_text(["2019-03-02", "2022-06-01", "Visit 3"], **SLOW)
     tab.get_by_label("Date of c.jpg").fill("2026-01-20")
     expect(column(tab, 1)).to_have_text(["2019-03-02", "2022-06-01", "2026-01-20"], **SLOW)
-    expect(tab.locator("fundus-series h2:visible")).to_have_text("Changed: the cup is larger")
+    expect(tab.locator("fundus-series h2:visible")).to_have_text("Possible change: the cup is larger")
 
     viewer, later = tab.locator(".viewer"), tab.locator(".later")
     expect(viewer).to_have_attribute("data-view", "beside")
@@ -49,7 +49,7 @@ def test_from_three_uploads_to_the_pdf(page, tab, visits):
     tab.get_by_role("button", name="Outlines", exact=True).click()
     expect(viewer.locator("svg:visible polyline")).to_have_count(4)
     tab.locator("fundus-series select").select_option("2022-06-01")
-    expect(tab.locator("fundus-series h2:visible")).to_have_text("No change beyond the noise")
+    expect(tab.locator("fundus-series h2:visible")).to_have_text("Possible change: the cup is larger")
     expect(viewer.locator(".when:visible")).to_have_text(["2019-03-02", "2022-06-01"])
 
     page.reload()
@@ -90,4 +90,4 @@ def test_the_review_screen_shows_the_visits_of_its_eye(visit, serving, root, vis
         history = visit(address).locator("fundus-history")
         history.get_by_text("This eye over time").click()
         expect(column(history, 1)).to_have_text(["2019", "2022", "2026"], **SLOW)
-        expect(history.locator("h2:visible")).to_have_text("Changed: the cup is larger")
+        expect(history.locator("h2:visible")).to_have_text("Possible change: the cup is larger")

@@ -1,6 +1,7 @@
 """The noise's fit, and the scores on repeats and of the rim."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -8,13 +9,14 @@ import pytest
 from fundus_demo import Analysis, Flag, Segmentation
 from fundus_demo.files.images import write_image
 from fundus_demo.pipeline.alignment import Alignment
-from fundus_demo.pipeline.comparison import Comparison
-from fundus_demo.trust.noise import doubts
+from fundus_demo.pipeline.comparison import Comparison, Visit
+from fundus_demo.trust.noise import Doubts, Limits, fold_of
 from tests.fundus_demo.visiting import again, stranger
+from trainer.data.facts import Facts
 from trainer.data.sources import load_splits
-from trainer.evaluation.repeats import enlarged, paler, score_repeats
+from trainer.evaluation.repeats import Repeated, score_repeats, score_verdicts
 from trainer.evaluation.rims import score_rim
-from trainer.release.noise import FALSE_CHANGES, MIN_PAIRS, fit_noise, noise_of
+from trainer.release.noise import FALSE_ALARMS, FOLDS, MIN_EYES, fit_noise, noise_of
 
 
 @pytest.fixture
@@ -26,20 +28,58 @@ def drawn(ellipse):
     return make
 
 
-def test_the_fit_follows_quality_and_leaves_few_pairs_beyond(drawn):
-    rng, repeats = np.random.default_rng(0), []
-    for quality in rng.uniform(0, 1, 800):
-        change, shift, *rim = rng.laplace(0, 0.01 * np.exp(2 * (1 - quality)), 74)
-        pair = drawn(rng.normal(0, 1), quality=1.0), drawn(rng.normal(0, 1), quality=quality)
-        repeats.append(Comparison(*pair, True, Alignment(np.eye(2, 3), 0.8), change, shift, np.array(rim)))
-    noise = noise_of(repeats)
-    beyond = [abs(one.change) > noise.change.at(doubts((1, one.later.quality), 0.8)) for one in repeats]
-    assert np.mean(beyond) == pytest.approx(FALSE_CHANGES, abs=0.003)
-    assert noise.change.per_quality == pytest.approx(2, abs=0.3)
-    assert noise.rim_change.at(doubts((1, 1), 0.8)) == pytest.approx(0.01 * np.log(20), rel=0.05)
-    # Inferior less superior is pure noise here, with a deviation of 2 px in a disc of 225.
-    assert 0.01 <= noise.rim_order <= 0.03
-    assert noise_of(repeats[: MIN_PAIRS - 1]) is None
+@pytest.fixture
+def followed(drawn):
+    """Gives an eye whose photographs have these errors."""
+    reading, laid = drawn(), Alignment(np.eye(2, 3), 0.8)
+
+    def make(person, errors, coarseness=0.0, **facts):
+        visits, doubts = range(len(errors)), Doubts(coarseness=coarseness)
+        changes = {(one, other): errors[other] - errors[one] for one, other in combinations(visits, 2)}
+        pairs = {
+            pair: Comparison(reading, reading, True, laid, change, np.full(72, -change / 2), doubts)
+            for pair, change in changes.items()
+        }
+        known = [Facts(years=year, **facts) for year in visits]
+        return Repeated(str(person), known, [Visit(reading, None)] * len(errors), pairs)
+
+    return make
+
+
+def test_the_fit_follows_what_matters_and_holds_for_new_eyes(followed):
+    rng = np.random.default_rng(0)
+    eyes = [
+        followed(person, rng.normal(0, 0.01 * np.exp(2 * coarseness), rng.integers(2, 5)), coarseness)
+        for person, coarseness in enumerate(rng.uniform(0, 1, 900))
+    ]
+    noise = noise_of(eyes[:300], ["made/validation"])
+    assert (noise.weights["coarseness"], noise.weights["blur"]) == pytest.approx((2, 0), abs=0.3)
+    assert (noise.eyes, noise.rim) == (300, pytest.approx(noise.usual / 2, abs=0.001))
+    figures = score_verdicts([(eye, eye.history(noise)) for eye in eyes[300:]])
+    assert figures["held_called_changed"] == pytest.approx(FALSE_ALARMS, abs=0.025)
+    assert noise_of(eyes[: MIN_EYES - 1], []) is None
+
+
+def test_nobody_is_scored_by_a_fit_that_knew_them(followed):
+    eyes = [followed(person, [0, 0.01 + person / 1e4]) for person in range(MIN_EYES)]
+    usual, noise = (noise_of([*eyes, followed("odd", [0, error])], ["a"]) for error in (0.01, 0.2))
+    assert noise.without("odd", "a") == usual.without("odd", "a") == noise.folds[fold_of("odd", FOLDS)]
+    assert noise.without("odd", "b").smallest_change(Doubts()) == pytest.approx(0.2, abs=0.001)
+
+
+def test_the_verdicts_are_counted_by_eye_with_an_interval(followed):
+    limits = Limits(weights={"constant": np.log(0.05)})
+    eyes = [
+        followed(1, [0, 0.1, 0.1]),
+        followed(2, [0, -0.1, 0], framing="crop"),
+        followed(3, [0, 0]),
+        followed(4, [0, 0]),
+    ]
+    eyes += [followed(5, [0, 0.1], field_worsened=True), followed(6, [0, 0], field_worsened=True)]
+    figures = score_verdicts([(eye, eye.history(limits)) for eye in eyes])
+    expected = {"held_called_changed": 0.5, "held_confirmed": 0.25, "called_smaller": 1 / 6, "called_smaller_crops": 1}
+    expected |= {"called_smaller_whole": 0, "worsened_called_larger": 0.5, "worsened_called_larger_low": 0.0945}
+    assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 
 
 def test_repeats_are_paired_by_name_and_scored(analyzer, pixels, tmp_path):
@@ -55,16 +95,17 @@ def test_repeats_are_paired_by_name_and_scored(analyzer, pixels, tmp_path):
     figures = score_repeats(analyzer, split)
     expected = {"eyes": 4, "measurable_pairs": 3, "aligned": 2 / 3, "unchanged_called_changed": 0}
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-4)
-    assert figures["enlarged_called_changed"] == 1
     assert fit_noise(analyzer, [split]) is None
+    # With too few eyes of its own, a model that reads as its parent does keeps the parent's noise.
+    assert fit_noise(analyzer, [split], analyzer.release).weights == analyzer.release.config.noise.weights
     assert score_repeats(analyzer, replace(split, rows=split.rows.remove_columns("same_eye"))) == {}
 
 
-@pytest.mark.parametrize("imitate", [enlarged, paler])
-def test_an_imitated_change_stays_inside_the_disc(pixels, reading, imitate):
-    moved = np.abs(imitate(pixels, reading.measured).astype(int) - pixels).max(axis=2) > 2
-    in_disc = reading.measured.mask() != 255
-    assert moved[in_disc].mean() > 0.1 and not moved[~in_disc].any()
+def test_real_visits_meet_the_goals_with_each_person_left_out(analyzer, data):
+    figures = score_repeats(analyzer, load_splits(str(data / "grape"))["validation"])
+    assert figures["held_called_changed"] <= 0.05 and figures["called_smaller"] <= 0.02
+    assert figures["smallest_change"] <= 0.075
+    assert figures["aligned"] >= 0.985 and figures["strangers_aligned"] == 0
 
 
 def test_the_rim_against_a_mask(drawn):

@@ -97,7 +97,7 @@ def test_evaluate_prints_writes_and_records_scores(tmp_path, make_dataset, capsy
     recorded = recorded_scores(Release.open(release))
     assert recorded["clinic/validation, mirrored"].models["combined"]["disc_dice"] > 0.85
     assert 0 < recorded["clinic/validation, mirrored"].stability["rescaled"] < 0.03
-    assert Release.open(release).config.screening.data.startswith("refuge/test")
+    assert "refuge/test" in [one.data for one in Release.open(release).config.screening]
     with (tmp_path / "evaluation/photographs.csv").open() as file:
         assert [(row["id"], bool(row["true_vcdr"])) for row in csv.DictReader(file)][::2] == [("'=1+1", 1), ("c", 0)]
     for name in ("roc", "bland-altman", "worst"):

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from fundus_demo.cli import main
+from fundus_demo.present.visits import wording
 from fundus_demo.study import exports
 from fundus_demo.study.cohort import comparisons
+from fundus_demo.study.cohort.comparisons import series_of
 from fundus_demo.study.cohort.eyes import visits_of
 from fundus_demo.study.study import Study
 
@@ -56,7 +58,8 @@ def test_a_row_for_each_person_eye_and_visit(cohort, table):
     assert float(first["asymmetry"]) == pytest.approx(float(first["vcdr"]) - float(right["vcdr"]))
     assert (first["change"], first["checks"], later["asymmetry"], later["changed"]) == ("", "", "", "no")
     assert float(later["change"]) == pytest.approx(float(later["vcdr"]) - float(first["vcdr"]), abs=0.005)
-    assert [capture.name for capture in visits_of(cohort, 1)] == [best, "later.png"]
+    assert (first["baseline"], later["baseline"], later["verdict"], later["trend"]) == (best, best, "no_change", "")
+    assert [capture.name for capture in visits_of(cohort, 1)][::2] == [best, "later.png"]
     assert (mixed["checks"], mixed["change"], mixed["changed"]) == ("mix_up", "", "")
     assert (declined["status"], declined["vcdr"], bob["asymmetry"]) == ("declined", "", "")
 
@@ -79,6 +82,31 @@ def test_decisions_choose_the_capture_and_move_the_change(cohort, table, drawn):
     decide(cohort, better, verdict="rejected")
     assert (first()["vcdr"], first()["decision"], first()["captures"]) == ("", "rejected", "2")
     assert table("out/eyes.csv", sitting)["<Ada>", "left", "2026"]["change"] == ""
+
+
+def test_the_table_and_the_review_screen_tell_one_story_and_name_all_that_is_left_out(analyze, photo, table):
+    dates = {"stray1": 2018, "stray2": 2019, "a": 2020, "b": 2021, "stray3": 2021, "c": 2024, "bad": 2025, "lost": ""}
+    for number, name in enumerate(dates):
+        photo(f"{name}.png", number, **{"change": np.flipud} if "stray" in name else {})
+    dates["d"] = 2023
+    photo("d.png", 9)
+    Path("c.csv").write_text("\n".join(["file,person,eye,date", *(f"{n}.png,1,L,{at}" for n, at in dates.items())]))
+    analyze("c.csv", "--out", "out")
+    study = Study.open("out")
+    decide(study, "stray3.png", verdict="accepted")
+    decide(study, "bad.png", verdict="rejected")
+
+    rows = list(table("out/eyes.csv", sitting).values())
+    assert [(row["file"][:-4], row["checks"], row["verdict"]) for row in rows] == [
+        *(("lost", "", ""), ("stray1", "mix_up", ""), ("stray2", "mix_up", ""), ("a", "", "")),
+        *(("b", "captures_differ", "no_change"), ("d", "", "no_change"), ("c", "", "no_change"), ("bad", "", "")),
+    ]
+    series = series_of(study, visits_of(study, 1))
+    assert [step.shot.name for step in (series.baseline, *series.followed)] == ["a.png", "b.png", "d.png", "c.png"]
+    stored = [float(rows[-2][name]) for name in ("trend", "trend_low", "trend_high")]
+    assert stored == pytest.approx(series.latest.finding.trend, abs=1e-4) and stored[1] < 0 < stored[2]
+    left_out = re.findall(r"(\w+)\.png: Left out", " ".join(wording.cautions(series)))
+    assert left_out == ["lost", "stray1", "stray2", "stray3", "bad"]
 
 
 def test_captures_of_two_eyes_and_one_picture_used_twice_are_flagged(analyze, photo, table):

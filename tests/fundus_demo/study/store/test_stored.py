@@ -77,7 +77,7 @@ def test_format_2_has_its_readings_and_decisions(table):
     assert (right.turn, entry(study, "right").decision, entry(study, "right").person) == (180, "rejected", "Ada")
     assert left.combined.vcdr == pytest.approx(float(rows["left.jpg"]["vcdr_model"]), abs=1e-4)
     assert left.quality == pytest.approx(float(rows["left.jpg"]["quality"]), abs=1e-4)
-    assert study.release.config.screening.photographs > 0
+    assert study.release.config.screening[0].photographs > 0
 
 
 def test_a_folder_of_version_0_4_0_opens_whole(table):
