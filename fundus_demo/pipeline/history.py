@@ -15,9 +15,8 @@ from fundus_demo.trust.flags import MEANINGS
 from fundus_demo.trust.noise import Limits
 
 # Users filter on these codes, so none is ever renamed.
-Verdict = Literal[
-    "no_change", "possible_larger", "confirmed_larger", "possible_smaller", "confirmed_smaller", "not_confirmed", "unclear"
-]  # fmt: skip
+Called = Literal["possible_larger", "confirmed_larger", "possible_smaller", "confirmed_smaller"]
+Verdict = Literal["no_change", Called, "not_confirmed", "unclear"]
 Barred = Literal["no_reading", "rejected", "undated"]
 LeftOut = Literal[Barred, "same_picture", "not_compared", "mix_up", "same_visit", "before_baseline"]
 # Doubts that the picture is of this eye, the right way up. `quality` knows nothing of them.

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from fundus_demo import Analyzer
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
 from fundus_demo.pipeline.history import Capture, History, follow
-from fundus_demo.trust.noise import Limits
+from fundus_demo.trust.noise import Limits, Noise
 from trainer.data.facts import FACTS, Facts, facts_in
 from trainer.data.sources import Split
 from trainer.evaluation.rims import rim_differences
@@ -28,6 +28,10 @@ class Repeated:
     facts: list[Facts]
     visits: list[Visit]
     pairs: dict[tuple[int, int], Comparison]
+
+    @property
+    def aligned(self) -> list[Comparison]:
+        return [pair for pair in self.pairs.values() if pair.same_eye]
 
     @property
     def over_years(self) -> bool:
@@ -77,8 +81,11 @@ def read_eyes(analyzer: Analyzer, split: Split) -> list[Repeated]:
 
 
 def score_repeats(analyzer: Analyzer, split: Split) -> Figures:
-    """Empty if no eye of the split has two readings. docs/visits.md explains each figure."""
-    eyes, noise = read_eyes(analyzer, split), analyzer.release.config.noise
+    return score_eyes(read_eyes(analyzer, split), analyzer.release.config.noise, str(split))
+
+
+def score_eyes(eyes: list[Repeated], noise: Noise | None, split: str) -> Figures:
+    """Empty if no eye has two readings. docs/visits.md explains each figure."""
     pairs = [pair for eye in eyes for pair in eye.pairs.values() if pair.same_eye is not None]
     if not pairs:
         return {}
@@ -91,7 +98,7 @@ def score_repeats(analyzer: Analyzer, split: Split) -> Figures:
     averages = {name: np.mean(values) for name, values in each.items() if values}
     if sizes := [abs(pair.change) for pair in pairs if pair.change is not None]:
         averages |= {"change_mean": np.mean(sizes), "change_95": np.quantile(sizes, 0.95)}
-    told = [(eye, eye.history(noise.without(eye.person, str(split)))) for eye in eyes] if noise else []
+    told = [(eye, eye.history(noise.without(eye.person, split))) for eye in eyes] if noise else []
     return {name: round(float(value), 5) for name, value in (figures | averages | score_verdicts(told)).items()}
 
 
@@ -123,7 +130,7 @@ def score_verdicts(told: list[tuple[Repeated, History]]) -> Figures:
         if outcomes:
             low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
             figures |= {
-                name: np.mean(outcomes),
+                name: sum(outcomes) / len(outcomes),
                 f"{name}_eyes": len(outcomes),
                 f"{name}_low": low,
                 f"{name}_high": high,

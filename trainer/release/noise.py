@@ -26,24 +26,24 @@ PHOTOGRAPHS_TRIED, COARSEST = 100, 0.5
 def fit_noise(analyzer: Analyzer, splits: list[Split], parent: Release | None = None) -> Noise | None:
     """From validation splits, since models repeat better on what they trained on. Calibrate first: it uses quality.
 
-    Eyes whose visual field worsened are left out. Without enough visits, the starting model's noise is inherited,
-    unless that knows only sittings too and there are enough of those.
+    Without enough visits, the starting model's noise is inherited, unless that knows only sittings too and there are
+    enough of those.
     """
-    read = {str(split): read_eyes(analyzer, split) for split in splits if split.name == "validation"}
-    eyes = [eye for each in read.values() for eye in each if not eye.worsened and eye.history(None).followed]
-    own = noise_of(eyes, [name for name, each in read.items() if each])
+    own = noise_of({str(split): read_eyes(analyzer, split) for split in splits if split.name == "validation"})
     if parent and (earlier := parent.config.noise) and not (own and (own.eyes or not earlier.eyes)):
         return _inherited(earlier, analyzer, Analyzer(parent, threads=1), splits)
     return own
 
 
-def noise_of(eyes: list[Repeated], data: list[str]) -> Noise | None:
-    """None if there are too few."""
+def noise_of(read: dict[str, list[Repeated]]) -> Noise | None:
+    """From each split's eyes, less those whose visual field worsened. None if there are too few."""
+    eyes = [eye for each in read.values() for eye in each if not eye.worsened and eye.history(None).followed]
     eyes = [eye for kind in _kinds(eyes) if len(kind) >= MIN_EYES for eye in kind]
     if not eyes:
         return None
     folds = [_limits([eye for eye in eyes if fold_of(eye.person, FOLDS) != fold]) for fold in range(FOLDS)]
-    pairs, followed = sum(len(eye.pairs) for eye in eyes), sum(eye.over_years for eye in eyes)
+    pairs, followed = sum(len(eye.aligned) for eye in eyes), sum(eye.over_years for eye in eyes)
+    data = [name for name, each in read.items() if each]
     return Noise(**dict(_limits(eyes)), pairs=pairs, eyes=followed, data=data, folds=folds)
 
 
@@ -53,8 +53,9 @@ def _kinds(eyes: list[Repeated]) -> list[list[Repeated]]:
 
 def _limits(eyes: list[Repeated]) -> Limits:
     """Laplace errors give the weights, as a few pairs differ by far more than the rest, and a quantile the size."""
-    pairs, shares = zip(*((pair, 2 / len(eye.visits)) for eye in eyes for pair in eye.pairs.values() if pair.doubts))
-    doubts, sizes = np.array([pair.doubts for pair in pairs]), np.abs([pair.change for pair in pairs]) + 1e-6
+    pairs = [pair for eye in eyes for pair in eye.aligned]
+    shares = np.array([2 / len(eye.visits) for eye in eyes for _ in eye.aligned])
+    doubts, sizes = np.array([pair.doubts for pair in pairs]), np.abs([pair.change or 0 for pair in pairs]) + 1e-6
 
     def surprise(weights: np.ndarray) -> float:
         return float(
@@ -69,7 +70,7 @@ def _limits(eyes: list[Repeated]) -> Limits:
     limits = Limits(weights=dict(zip(Doubts._fields, weights, strict=True)))
     weights[0] += np.log(max(_level(kind, limits) for kind in _kinds(eyes)))
     smallest = np.exp(doubts @ weights)
-    rims = np.abs([pair.rim_change for pair in pairs]) / smallest[:, None]
+    rims = np.abs(np.array([pair.rim_change for pair in pairs])) / smallest[:, None]
     blurs = np.abs([pair.sharper for pair in pairs])
     usual, rim, most_blur = (round(float(np.quantile(each, USUAL)), 4) for each in (sizes / smallest, rims, blurs))
     named = dict(zip(Doubts._fields, weights.round(4).tolist(), strict=True))
@@ -93,7 +94,8 @@ def _inherited(noise: Noise, new: Analyzer, old: Analyzer, splits: list[Split]) 
 
     def moves(pixels: Pixels) -> list[float]:
         pictures = pixels, another_camera(pixels, np.random.default_rng(int(pixels.sum())), COARSEST)
-        pairs = (compare(*(Visit.of(one, model.analyze(one)) for one in pictures), noise) for model in (new, old))  # type: ignore[call-arg]
+        seen = ([Visit.of(one, model.analyze(one)) for one in pictures] for model in (new, old))
+        pairs = (compare(first, second, noise) for first, second in seen)
         return [
             abs(pair.change) / pair.smallest_change
             for pair in pairs

@@ -107,7 +107,7 @@ class Series:
 
     @classmethod
     def of(cls, shots: Iterable[Shot], noise: Noise | None, ordered: bool = False) -> Self:
-        """Dated shots go by their dates, and those of one date are one visit. `ordered` vouches for the others' order."""
+        """Dated shots go by their dates, and one date is one visit. `ordered` vouches for the others' order."""
         given = list(shots)
         check_count(len(given))
         # One date on every photograph is that of a scan or an export, and says nothing of the visits.

@@ -136,7 +136,7 @@ def test_the_pictures_and_outlines_lie_on_each_other(series):
 
 def test_the_plot_spaces_visits_by_time(series):
     first, second, third = map(float, re.findall(r'cx="([\d.]+)"', series_charts.change_plot(series)))
-    assert (second - first) / (third - first) == pytest.approx(0.2, abs=0.002)
+    assert (second - first) / (third - first) == pytest.approx((2012.04 - 2010.5) / 9.5, abs=0.002)
 
 
 def test_undated_photographs_give_no_direction_until_someone_vouches_for_their_order(analyzer, visits):

@@ -52,17 +52,17 @@ def test_the_fit_follows_what_matters_and_holds_for_new_eyes(followed):
         followed(person, rng.normal(0, 0.01 * np.exp(2 * coarseness), rng.integers(2, 5)), coarseness)
         for person, coarseness in enumerate(rng.uniform(0, 1, 900))
     ]
-    noise = noise_of(eyes[:300], ["made/validation"])
+    noise = noise_of({"made/validation": eyes[:300]})
     assert (noise.weights["coarseness"], noise.weights["blur"]) == pytest.approx((2, 0), abs=0.3)
     assert (noise.eyes, noise.rim) == (300, pytest.approx(noise.usual / 2, abs=0.001))
     figures = score_verdicts([(eye, eye.history(noise)) for eye in eyes[300:]])
     assert figures["held_called_changed"] == pytest.approx(FALSE_ALARMS, abs=0.025)
-    assert noise_of(eyes[: MIN_EYES - 1], []) is None
+    assert noise_of({"made/validation": eyes[: MIN_EYES - 1]}) is None
 
 
 def test_nobody_is_scored_by_a_fit_that_knew_them(followed):
     eyes = [followed(person, [0, 0.01 + person / 1e4]) for person in range(MIN_EYES)]
-    usual, noise = (noise_of([*eyes, followed("odd", [0, error])], ["a"]) for error in (0.01, 0.2))
+    usual, noise = (noise_of({"a": [*eyes, followed("odd", [0, error])]}) for error in (0.01, 0.2))
     assert noise.without("odd", "a") == usual.without("odd", "a") == noise.folds[fold_of("odd", FOLDS)]
     assert noise.without("odd", "b").smallest_change(Doubts()) == pytest.approx(0.2, abs=0.001)
 
