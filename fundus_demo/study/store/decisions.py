@@ -75,7 +75,12 @@ class Decision:
         if outlines and not fits(outlines, reading):  # a later version may stand the same file up differently
             outlines = None
         eye = stated.eye if self.eye == "unknown" else self.eye
-        return reading.told(eye, self.mm_per_px or stated.mm_per_px).corrected(outlines)
+        fovea, height, width = self.fovea, reading.combined.height, reading.combined.width
+        if isinstance(fovea, tuple):
+            x, y = fovea
+            turns = (x, y), (width - y, x), (width - x, height - y), (y, height - x)
+            fovea = turns[(reading.turn - self.fovea_at) // 90 % 4]
+        return reading.told(eye, self.mm_per_px or stated.mm_per_px).corrected(outlines).with_fovea(fovea)
 
     def judged(self, entry: Entry) -> Entry:
         """An acceptance lapses when the reading is no longer the one that was seen."""

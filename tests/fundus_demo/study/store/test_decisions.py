@@ -189,3 +189,15 @@ def test_the_folder_follows_a_review_and_spares_an_edited_table(study, table, ca
     assert table("out/results-latest.csv")["b.jpg"]["decision"] == "rejected"
     assert "see results-latest.csv" in capsys.readouterr().err
     assert json.loads(Path("out/fundus-demo.json").read_text())["format_version"] == 3
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180, 270])
+def test_a_marked_fovea_turns_with_the_picture(analyze, analyzer, photo, turn):
+    analyze(photo("wide.png", change=lambda pixels: pixels[40:430]), "--out", "out")
+    study, spot = Study.open("out"), np.zeros((390, 470))
+    study.decide(key(study), fovea=(230.5, 180.5))
+    assert (study.entry(1).fovea_x_px, study.entry(1).edited) == (230.5, ("fovea",))
+    study.turn(key(study), turn, analyzer)
+    spot[180, 230] = 1
+    ((y, x),) = np.argwhere(np.rot90(spot, -turn // 90)) + 0.5
+    assert study.analysis(1).marked_fovea == (x, y)
