@@ -44,7 +44,7 @@ def check_date(day: datetime.date) -> datetime.date:
 class Shot:
     """One photograph of a series. Only the part around its disc is kept, so that a dozen large ones fit in memory.
 
-    `date` is ISO text, since a study may know only the year or the month.
+    `date` is ISO text, since a study may know only the year or the month. `occasion` is its name for the visit.
     """
 
     name: str
@@ -52,6 +52,7 @@ class Shot:
     visit: Visit
     kept: Pixels
     box: Box
+    occasion: str | None = None
 
     @classmethod
     def of(cls, name: str, date: datetime.date | str | None, pixels: Pixels, analysis: Analysis) -> Self:
@@ -88,7 +89,7 @@ class Step:
 
     @property
     def label(self) -> str:
-        return self.shot.date or f"Visit {self.number}"
+        return self.shot.date or f"Visit {self.shot.occasion or self.number}"
 
 
 @dataclass(frozen=True, eq=False)

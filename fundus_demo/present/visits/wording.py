@@ -45,6 +45,7 @@ VERDICTS = {
 }
 NOTHING_COMPARED = {
     "mix_up": "Not the same eye, or unclear",
+    "undated": "The order of the visits is not known",
     "same_visit": "These photographs are of one visit",
     "same_picture": "This is the same photograph again",
 }

@@ -1,6 +1,8 @@
 """Comparisons between a study's visits. Each is made once, and again only when its outlines change."""
 
 import json
+import re
+from dataclasses import replace
 from operator import attrgetter
 
 from tqdm import tqdm
@@ -20,6 +22,26 @@ TELLING = attrgetter("turn", "vcdr", "disc_area_px2", "cup_area_px2", "disc_x_px
 # Ends each stored name. What was stored under another meant something else.
 VERSION = 2
 IN_A_COMMIT = 500
+NUMBER = re.compile(r"((?:(?<!\S)-)?\d+(?:\.\d+)?)")
+
+When = tuple[str | None, str | None]
+when = attrgetter("date", "visit")
+
+
+def times_of(entries: list[Entry]) -> dict[When, str | float]:
+    """What puts one eye's visits in order, for those that have a place in it.
+
+    That is their dates. Where those do not tell every visit apart, labels that differ by just one number do.
+    """
+    visits = {when(entry) for entry in entries if entry.usable}
+    dates = {visit: visit[0] for visit in visits if visit[0]}
+    if len(set(dates.values())) < len(visits):
+        parts = [NUMBER.split(label or "") for _, label in visits]
+        if len(set(map(len, parts))) == 1:
+            differing = [at for at, column in enumerate(zip(*parts, strict=True)) if len(set(column)) > 1]
+            if len(differing) == 1 and differing[0] % 2:
+                return {visit: float(own[differing[0]]) for visit, own in zip(visits, parts, strict=True)}
+    return dates
 
 
 def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
@@ -38,8 +60,11 @@ def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
         return change
 
     def history(entries: list[Entry]) -> History:
-        dated = any(entry.date for entry in entries)
-        captures = [Capture(entry.date, entry.key, years_of(entry.date), _barred(entry, dated)) for entry in entries]
+        times, several = times_of(entries), len({when(entry) for entry in entries if entry.usable}) > 1
+        captures = [
+            Capture(times.get(when(one)), one.key, years_of(one.date), _barred(one, when(one) in times or not several))
+            for one in entries
+        ]
         return follow(captures, lambda one, other: against(entries[one], entries[other]), study.release.config.noise)
 
     told: list[History] = []
@@ -58,18 +83,18 @@ def series_of(study: Study, captures: list[Entry]) -> Series:
     def shot(entry: Entry, finding: Finding) -> Shot:
         analysis = Analysis.unreadable(entry.reason or "") if entry.status == "error" else study.analysis(entry.id)
         if finding.left_out:
-            return Shot.unseen(entry.name, entry.date, analysis)
-        return Shot.of(entry.name, entry.date, study.pixels(entry.id), analysis)
+            return replace(Shot.unseen(entry.name, entry.date, analysis), occasion=entry.visit)
+        return replace(Shot.of(entry.name, entry.date, study.pixels(entry.id), analysis), occasion=entry.visit)
 
     (history,) = histories(study, [captures])
     shots = list(map(shot, captures, history.steps))
     return Series.along(shots, history, lambda one, other: _compare(study, captures[one], captures[other]))
 
 
-def _barred(entry: Entry, others_dated: bool) -> Barred | None:
+def _barred(entry: Entry, has_place: bool) -> Barred | None:
     if not entry.usable:
         return "no_reading" if entry.vcdr is None else "rejected"
-    return "undated" if others_dated and not entry.date else None
+    return None if has_place else "undated"
 
 
 def _compare(study: Study, earlier: Entry, later: Entry) -> Comparison:

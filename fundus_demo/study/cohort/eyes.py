@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.pipeline.history import Finding, merit
 from fundus_demo.present.visits.wording import REASONS
-from fundus_demo.study.cohort.comparisons import histories
+from fundus_demo.study.cohort.comparisons import histories, times_of, when
 from fundus_demo.study.entries import Entry, Query
 from fundus_demo.study.study import Study
 
@@ -15,6 +15,7 @@ OTHER_EYE = {"left": "right", "right": "left"}
 # Users filter on these codes, so none is ever renamed.
 CHECKS = REASONS | {
     "captures_differ": "The vessels of this visit's captures do not all match.",
+    "undated_captures": "These captures have neither a date nor a visit, so they may be years apart.",
     "same_picture": "The same picture also stands for another person, eye or visit.",
 }
 
@@ -23,6 +24,7 @@ class Sitting(NamedTuple):
     person: str
     eye: str
     date: str
+    visit: str
 
 
 @dataclass(slots=True)
@@ -47,7 +49,7 @@ Eyes = dict[Sitting, EyeVisit]
 
 
 def eyes_of(study: Study, entries: list[Entry]) -> Eyes:
-    """In order of person, eye and date. A photograph whose person or eye is not known is in none."""
+    """In order of person, eye, date and visit. A photograph whose person or eye is not known is in none."""
     eyes = _by_sitting(entries)
     used = {sitting: visit for sitting, visit in eyes.items() if visit.best.usable}
     _add_change(study, used)
@@ -62,10 +64,17 @@ def count_unplaced(entries: list[Entry], eyes: Eyes) -> int:
 def visits_of(study: Study, number: int) -> list[Entry]:
     """Every photograph of this one's eye, in the order that `series_of` takes."""
     entry = study.entry(number)
-    eyes = _by_sitting(study.entries(Query(entry.person, "added", group=entry.group))) if entry.person else {}
-    return [
-        one for sitting, visit in eyes.items() if sitting[:2] == (entry.person, entry.eye) for one in visit.captures
-    ]
+    found = study.entries(Query(entry.person, "added", group=entry.group)) if entry.person else []
+    own = [one for one in found if (one.person, one.eye) == (entry.person, entry.eye) and one.eye in OTHER_EYE]
+    placed = _in_order(own)
+    return placed + sorted((one for one in own if one not in placed), key=_merit, reverse=True)
+
+
+def _in_order(captures: list[Entry]) -> list[Entry]:
+    """Those of one eye that have a place in time: the earliest first, and within a visit the best."""
+    times = times_of(captures)
+    best_first = sorted((one for one in captures if when(one) in times), key=_merit, reverse=True)
+    return sorted(best_first, key=lambda one: times[when(one)])
 
 
 def _by_sitting(entries: list[Entry]) -> Eyes:
@@ -73,7 +82,7 @@ def _by_sitting(entries: list[Entry]) -> Eyes:
     for entry in sorted(
         (entry for entry in entries if entry.person and entry.eye in OTHER_EYE), key=_merit, reverse=True
     ):
-        captures[Sitting(entry.person or "", entry.eye, entry.date or "")].append(entry)
+        captures[Sitting(entry.person or "", entry.eye, entry.date or "", entry.visit or "")].append(entry)
     return {sitting: EyeVisit(taken[0], taken) for sitting, taken in sorted(captures.items())}
 
 
@@ -83,22 +92,30 @@ def _merit(entry: Entry) -> tuple[bool, bool, bool, float]:
 
 def _add_asymmetry(used: Eyes) -> None:
     uses = Counter(visit.best.key for visit in used.values())
-    for (person, eye, date), visit in used.items():
+    for (person, eye, *occasion), visit in used.items():
         if uses[visit.best.key] > 1 and "same_picture" not in visit.checks:
             visit.checks += ("same_picture",)
-        if (other := used.get(Sitting(person, OTHER_EYE[eye], date))) and other.best.key != visit.best.key:
+        if (other := used.get(Sitting(person, OTHER_EYE[eye], *occasion))) and other.best.key != visit.best.key:
             assert visit.best.vcdr is not None and other.best.vcdr is not None
             visit.asymmetry = RATIO.stored(visit.best.vcdr - other.best.vcdr)
 
 
 def _add_change(study: Study, used: Eyes) -> None:
-    """A visit without a date is a story of its own, so that its captures are still checked against each other."""
-    eyes = defaultdict(list)
+    """A visit with no place in time is a story of its own, so its captures are still checked against each other."""
+    eyes, stories = defaultdict(list), []
     for sitting, visit in used.items():
-        eyes[sitting.person, sitting.eye, bool(sitting.date)].append(visit)
-    repeated = [visits for visits in eyes.values() if visits[1:] or visits[0].captures[1:]]
-    captures = [[one for visit in visits for one in visit.captures] for visits in repeated]
-    for visits, entries, history in zip(repeated, captures, histories(study, captures), strict=True):
+        eyes[sitting[:2]].append(visit)
+        if not (sitting.date or sitting.visit) and sum(one.usable for one in visit.captures) > 1:
+            visit.checks += ("undated_captures",)
+    for visits in eyes.values():
+        placed = _in_order([one for visit in visits for one in visit.captures]) if visits[1:] else []
+        known = set(map(when, placed))
+        stories.append(([visit for visit in visits if when(visit.best) in known], placed))
+        for visit in (visit for visit in visits if when(visit.best) not in known):
+            visit.checks += ("undated",) * bool(visits[1:])
+            stories.append(([visit], visit.captures))
+    stories = [(visits, entries) for visits, entries in stories if entries[1:]]
+    for (visits, entries), history in zip(stories, histories(study, [each for _, each in stories]), strict=True):
         found = {entry.id: finding for entry, finding in zip(entries, history.steps, strict=True)}
         baseline = next(entry.name for entry in entries if found[entry.id].is_baseline)
         for visit in visits:

@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 
 from fundus_demo.cli import main
+from fundus_demo.files.sheets.writing import codes_from
 from fundus_demo.present.visits import wording
 from fundus_demo.study import exports
 from fundus_demo.study.cohort import comparisons
 from fundus_demo.study.cohort.comparisons import series_of
 from fundus_demo.study.cohort.eyes import visits_of
+from fundus_demo.study.entries import Entry, Facts
 from fundus_demo.study.study import Study
 
 
@@ -98,7 +100,7 @@ def test_the_table_and_the_review_screen_tell_one_story_and_name_all_that_is_lef
 
     rows = list(table("out/eyes.csv", sitting).values())
     assert [(row["file"][:-4], row["checks"], row["verdict"]) for row in rows] == [
-        *(("lost", "", ""), ("stray1", "mix_up", ""), ("stray2", "mix_up", ""), ("a", "", "")),
+        *(("lost", "undated", ""), ("stray1", "mix_up", ""), ("stray2", "mix_up", ""), ("a", "", "")),
         *(("b", "captures_differ", "no_change"), ("d", "", "no_change"), ("c", "", "no_change"), ("bad", "", "")),
     ]
     series = series_of(study, visits_of(study, 1))
@@ -106,14 +108,52 @@ def test_the_table_and_the_review_screen_tell_one_story_and_name_all_that_is_lef
     stored = [float(rows[-2][name]) for name in ("trend", "trend_low", "trend_high")]
     assert stored == pytest.approx(series.latest.finding.trend, abs=1e-4) and stored[1] < 0 < stored[2]
     left_out = re.findall(r"(\w+)\.png: Left out", " ".join(wording.cautions(series)))
-    assert left_out == ["lost", "stray1", "stray2", "stray3", "bad"]
+    assert left_out == ["stray1", "stray2", "stray3", "lost", "bad"]
 
 
 def test_captures_of_two_eyes_and_one_picture_used_twice_are_flagged(analyze, photo, table):
     photo("in/1_L_a.png"), photo("in/1_L_b.png", change=np.fliplr), photo("in/2_L_a.png", 1), photo("in/2_R_a.png", 1)
     analyze("in", "--names", "{person}_{eye}_*")
     rows = table("results/eyes.csv", sitting).values()
-    assert [(row["checks"], row["asymmetry"]) for row in rows] == [("captures_differ", ""), *[("same_picture", "")] * 2]
+    assert [codes_from(row["checks"]) for row in rows] == [
+        ["undated_captures", "captures_differ"],
+        *[["same_picture"]] * 2,
+    ]
+    assert not any(row["asymmetry"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("visits", "order"),
+    [
+        ([(None, "V10"), (None, "V2"), (None, "V1")], [2, 1, 0]),
+        ([(None, "month_12_arm_1"), (None, "month_1.5_arm_1")], [1, 0]),
+        ([(None, "day -1"), (None, "day -14"), (None, "day 0")], [1, 0, 2]),
+        ([("2021-03-01", "1"), ("2021-03-01", "0")], [1, 0]),
+        ([("2024", "1"), (None, "0")], [1, 0]),
+        ([("2024", "0"), ("2021", "1")], [1, 0]),
+        ([("2024", "end"), (None, "start")], [0]),
+        ([(None, "baseline"), (None, "follow-up")], []),
+        ([(None, "month 6"), (None, "year 1")], []),
+        ([(None, "01/02/21"), (None, "15/01/21")], []),
+        ([(None, "1"), (None, None)], []),
+    ],
+)
+def test_visits_go_by_their_dates_or_else_by_labels_that_differ_by_one_number(visits, order):
+    times = comparisons.times_of([Entry(vcdr=0.5, facts=Facts(date=date, visit=label)) for date, label in visits])
+    assert sorted(times, key=times.get) == [visits[place] for place in order]
+
+
+def test_labelled_visits_are_followed_only_where_the_labels_give_an_order(analyze, photo, table):
+    labels = {"a": "1,V10", "b": "1,V2", "c": "2,before", "d": "2,after"}
+    for number, name in enumerate(labels):
+        photo(f"{name}.png", number)
+    Path("c.csv").write_text("\n".join(["file,person,visit,eye", *(f"{n}.png,{at},L" for n, at in labels.items())]))
+    analyze("c.csv", "--out", "out")
+    rows, study = table("out/eyes.csv"), Study.open("out")
+    told = [[rows[f"{name}.png"][column] for column in ("baseline", "verdict", "checks")] for name in labels]
+    assert told == [["b.png", "no_change", ""], ["b.png", "", ""], *[["", "", "undated"]] * 2]
+    assert [step.label for step in series_of(study, visits_of(study, 1)).steps] == ["Visit V2", "Visit V10"]
+    assert wording.headline(series_of(study, visits_of(study, 3)))[0] == "The order of the visits is not known"
 
 
 def test_a_comparison_is_made_once_and_needs_no_photograph_again(cohort, monkeypatch):
