@@ -9,7 +9,6 @@ from fundus_demo.cli.measure import open_exhibit
 from fundus_demo.cli.options import add_model_options
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Turn
-from fundus_demo.files.dates import read_date
 from fundus_demo.files.paths import long_path
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.visits import wording as series_wording
@@ -34,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     paths, count = arguments.photographs, len(arguments.photographs)
     check_count(count)
-    days = [_day(typed) for typed in arguments.date or [LEFT_OUT] * count]
+    days = [typed_day(typed) for typed in arguments.date or [LEFT_OUT] * count]
     masks = [None if mask == LEFT_OUT else Path(mask) for mask in arguments.mask or [LEFT_OUT] * count]
     turns = arguments.turn or [0] * count
     if not count == len(days) == len(masks) == len(turns):
@@ -47,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     def shot(path: Path, day: date | None, mask: Path | None, turn: Turn) -> Shot:
         case = open_exhibit(analyzer, path, mask, "unknown", None, turn)
-        return Shot.of(str(path) if need_folders else case.name, day or read_date(path), case.pixels, case.analysis)
+        return Shot.of(str(path) if need_folders else case.name, day or case.date, case.pixels, case.analysis)
 
     series = Series.of(map(shot, paths, days, masks, turns), analyzer.release.config.noise, ordered=True)
     write_series_report(series, analyzer.release, arguments.out, arguments.person)
@@ -58,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(*table, "", *filter(None, lines), f"Wrote {arguments.out}", sep="\n")
 
 
-def _day(typed: str) -> date | None:
+def typed_day(typed: str) -> date | None:
     try:
         return None if typed == LEFT_OUT else check_date(date.fromisoformat(typed))
     except ValueError:

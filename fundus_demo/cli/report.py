@@ -1,8 +1,10 @@
 """Write a one-page PDF for one eye or both."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
+from fundus_demo.cli.compare import typed_day
 from fundus_demo.cli.measure import open_exhibit
 from fundus_demo.cli.options import EYES, add_model_options, add_scale_option, add_turn_option
 from fundus_demo.core.errors import FundusError
@@ -17,6 +19,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("report.pdf"), metavar="FILE", help="default: report.pdf")
     add("--eye", nargs="+", choices=(*EYES, "unknown"), help="one for each photograph")
     add("--mask", nargs="+", type=Path, metavar="MASK", help="edited masks or labels, one for each photograph")
+    add("--person", metavar="NAME", help="a name or a number, for the report's heading")
+    add("--date", metavar="YYYY-MM-DD", help="when they were taken (default: each file's own date)")
     add_classes_option(parser)
     add_model_options(parser)
     add_scale_option(parser)
@@ -32,10 +36,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise FundusError("A report takes one or two photographs, and --eye and --mask take a value for each.")
     if long_path(arguments.out).exists():
         raise FundusError(f"{arguments.out} already exists, and is never overwritten; choose another --out.")
+    day = typed_day(arguments.date) if arguments.date else None
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
     cases = [
         open_exhibit(analyzer, photograph, mask, eye, arguments.mm_per_px, arguments.turn, arguments.classes)
         for photograph, mask, eye in zip(arguments.photographs, masks, eyes, strict=True)
     ]
+    cases = [replace(case, person=arguments.person, date=str(day) if day else case.date) for case in cases]
     write_report(cases, analyzer.release, arguments.out)
     print(f"Wrote {arguments.out}")

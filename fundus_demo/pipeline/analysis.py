@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
+import numpy as np
+from PIL import Image
+
 from fundus_demo.core.geometry import Box, Pixels, Point
 from fundus_demo.core.photograph import Eye, Stated, Turn
 from fundus_demo.files.sheets.writing import spelled
@@ -13,17 +16,28 @@ from fundus_demo.measures.rim import Rim
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.measures.values import Measures
 from fundus_demo.models.locator import Detection
+from fundus_demo.models.roi import around
+from fundus_demo.pipeline.canvas import (
+    CLOSE_UP_DIAMETERS,
+    NOTHING_KEPT,
+    Kept,
+    captioned,
+    describe_vcdr,
+    for_notebook,
+    model_panels,
+)
 from fundus_demo.pipeline.columns import COLUMNS, RATIO, Row
 from fundus_demo.trust.flags import Flag, Status, status_of
 from fundus_demo.trust.interval import Evidence, Interval
 
 CORRECTED = "The outlines were corrected by the user."
 NOTHING_STATED = Stated()
+AT_A_GLANCE = (*COLUMNS[: COLUMNS.index("disc_diameter_px")], "hcdr", "disc_size", "ovality", "quality")
 # Well beyond the smallest and the largest discs that people have, about 1 and 3 mm.
 SMALLEST_DISC_MM, LARGEST_DISC_MM = 0.6, 5.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Analysis:
     """What `Analyzer.analyze` gives. A declined photograph has a reason, and no outlines or numbers.
 
@@ -54,6 +68,35 @@ class Analysis:
     # Outlines that were too uncertain to measure, as a start for a person's own.
     draft: Segmentation | None = None
     marked_fovea: Point | Literal["absent"] | None = None
+    # For `plot`. A results folder does not store it.
+    kept: Kept = NOTHING_KEPT
+
+    def __repr__(self) -> str:
+        interval = " ({} to {})".format(*map(RATIO.shown, self.interval)) if self.interval else ""
+        reading = describe_vcdr(self.measured) + interval + " (corrected)" * bool(self.correction)
+        flags = f" ({', '.join(flag.code for flag in self.flags)})" * bool(self.flags)
+        return f"<Analysis: {reading}, {self.eye} eye, {self.status}{flags}>"
+
+    def _repr_html_(self) -> str:
+        row = self.to_dict()
+        return for_notebook(self.plot(), {name: row[name] for name in AT_A_GLANCE})
+
+    def plot(self) -> Image.Image:
+        """The disc unmarked, and then with the outlines that were measured and with each model's.
+
+        Without outlines, it is the whole photograph.
+
+        Example:
+            >>> analyzer.analyze("eye.jpg").plot().save("outlines.png")
+        """
+        canvas = self.kept.canvas(self.shown)
+        panels = model_panels(canvas, self.segmentations) if self.measured.disc else []
+        return Image.fromarray(np.hstack([captioned(canvas.pixels, f"{self.eye.title()} eye, {self.status}"), *panels]))
+
+    @property
+    def shown(self) -> Box:
+        """The square of the photograph that `plot` draws."""
+        return around(self.measured.disc.box, CLOSE_UP_DIAMETERS) if self.measured.disc else self.kept.box
 
     @classmethod
     def declined(cls, flag: Flag, pixels: Pixels, detection: Detection | None = None) -> Self:
@@ -68,6 +111,10 @@ class Analysis:
     def told(self, eye: Eye, mm_per_px: float | None) -> Self:
         """With a person's word on the eye and the scale. "unknown" and None take it back."""
         return replace(self, from_user=Stated(eye, mm_per_px))
+
+    def keeping(self, pixels: Pixels) -> Self:
+        """With a small picture to `plot` on, from the pixels that the outlines lie on."""
+        return replace(self, kept=Kept.of(pixels, self.measured.disc))
 
     def corrected(self, correction: Segmentation | None) -> Self:
         """Measured from a person's outlines, or with None from the models' again."""

@@ -10,7 +10,7 @@ import numpy as np
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.geometry import Box, Pixels, frame_of
 from fundus_demo.core.parallel import map_in_order, usable_cores
-from fundus_demo.core.photograph import Eye, Stated, Turn, is_positive
+from fundus_demo.core.photograph import Eye, Photograph, Stated, Turn, is_positive
 from fundus_demo.files.images import ImageSource, read_photograph
 from fundus_demo.measures.segmentation import Segmentation, combine
 from fundus_demo.models import roi
@@ -113,7 +113,9 @@ class Analyzer:
             raise ValueError(f"mm_per_px is {mm_per_px!r}; expected a positive number such as 0.006")
         photograph = read_photograph(image).turned(turn)
         in_file = Stated(photograph.eye, photograph.mm_per_px)
-        return replace(self._analyze(photograph.pixels), in_file=in_file, turn=turn).told(eye, mm_per_px)
+        analysis = replace(self._analyze(photograph.pixels), in_file=in_file, turn=turn).told(eye, mm_per_px)
+        # Whoever gives a Photograph, as a batch does, has the pixels to draw from.
+        return analysis if isinstance(image, Photograph) else analysis.keeping(photograph.pixels)
 
     def analyze_many(self, images: Iterable[ImageSource], *, workers: int | None = None) -> Iterator[Analysis]:
         """Each photograph's analysis, in order. Only a few are read ahead, so memory stays flat.
@@ -151,7 +153,8 @@ class Analyzer:
         Example:
             >>> analyzer.compare("2021.jpg", "2026.jpg").changed
         """
-        first, second = (Visit.of(one.pixels, self.analyze(one)) for one in map(read_photograph, (earlier, later)))
+        photographs = map(read_photograph, (earlier, later))
+        first, second = (Visit.of(one.pixels, self.analyze(one).keeping(one.pixels)) for one in photographs)
         return compare(first, second, self.release.config.noise)
 
     def _analyze(self, pixels: Pixels) -> Analysis:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from PIL import Image
 
 from fundus_demo.core.geometry import Floats, Pixels
 from fundus_demo.measures.diameters import vcdr
 from fundus_demo.measures.rim import Rim
 from fundus_demo.measures.segmentation import Segmentation
-from fundus_demo.pipeline.alignment import Alignment, Patch, align
+from fundus_demo.pipeline.alignment import Alignment, Patch, align, inverted
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.canvas import captioned, for_notebook, panel
+from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.trust.noise import Doubts, Limits
 
 # Something other than the eye that could explain a difference of any size.
@@ -20,6 +23,7 @@ Confounder = Literal["other_hand", "blurred", "blurred_baseline"]
 MIDDLING_QUALITY = 0.5
 COARSE_DISC = 60  # pixels
 FULL_DISAGREEMENT = 0.1  # in vCDR
+AT_A_GLANCE = ("same_eye", "change", "smallest_change", "changed", "confounder")
 
 
 class Visit(NamedTuple):
@@ -49,7 +53,7 @@ class Change(NamedTuple):
         return False if abs(self.size) <= limit else None if self.confounder else True
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """What `Analyzer.compare` gives. Unless `same_eye` is True, every figure is None.
 
@@ -81,6 +85,33 @@ class Comparison:
     smallest_change: float | None = None
     smallest_rim_change: float | None = None
     confounder: Confounder | None = None
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{name}={value!r}" for name, value in self._at_a_glance().items())
+        return f"<Comparison: {figures}>"
+
+    def _repr_html_(self) -> str:
+        return for_notebook(self.plot(), self._at_a_glance() | {"earlier": self.earlier, "later": self.later})
+
+    def _at_a_glance(self) -> dict[str, object]:
+        values = {name: getattr(self, name) for name in AT_A_GLANCE}
+        return {name: RATIO.stored(one) if isinstance(one, float) else one for name, one in values.items()}
+
+    def plot(self) -> Image.Image:
+        """Each photograph's disc, unmarked and outlined. If they match, the later is laid on the earlier's axes.
+
+        Example:
+            >>> analyzer.compare("2021.jpg", "2026.jpg").plot().save("visits.png")
+        """
+        first, second = self.earlier.kept.canvas(self.earlier.shown), self.later.kept.canvas(self.later.shown)
+        later = self.later.measured
+        if self.alignment:
+            second = self.later.kept.canvas(first.box, inverted(self.alignment.to_first))
+            later = _laid(later, self.alignment)
+        titles = "Earlier", "Later, aligned" if self.alignment else "Later, not aligned"
+        unmarked = map(captioned, (first.pixels, second.pixels), titles)
+        marked = map(panel, (first, second), titles, (self.earlier.measured, later))
+        return Image.fromarray(np.hstack([*unmarked, *marked]))
 
     @property
     def changed(self) -> bool | None:
@@ -129,9 +160,15 @@ def _disagreement(first: Analysis, second: Analysis) -> float:
     return float(np.fmin(np.ptp(readings[1] - readings[0]) / FULL_DISAGREEMENT, 1))
 
 
+def _laid(found: Segmentation, laid: Alignment) -> Segmentation:
+    disc, cup = (outline and outline.mapped(laid.to_first) for outline in (found.disc, found.cup))
+    return replace(found, disc=disc, cup=cup)
+
+
 def _differences(first: Segmentation, second: Segmentation, laid: Alignment) -> tuple[float | None, Floats | None]:
     """Of the vCDR and of the rim."""
+    second = _laid(second, laid)
     if not (first.disc and first.cup and second.disc and second.cup):
         return None, None
-    before, after = (first.disc, first.cup), (second.disc.mapped(laid.to_first), second.cup.mapped(laid.to_first))
+    before, after = (first.disc, first.cup), (second.disc, second.cup)
     return vcdr(*after) - vcdr(*before), Rim.between(*after).shares - Rim.between(*before).shares

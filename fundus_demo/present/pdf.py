@@ -3,9 +3,10 @@
 import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from fpdf import FPDF
+from fpdf.line_break import Fragment
 
 from fundus_demo.core.geometry import Pixels
 from fundus_demo.files.images import encode_image
@@ -15,7 +16,7 @@ from fundus_demo.present.svg import INK
 
 # In millimetres.
 MARGIN, COLUMN, GAP = 14, 87, 8
-BOTTOM_MARGIN, CAPTION, COMMENT = 10, 3, 8
+BOTTOM_MARGIN, CAPTION, COMMENT, INSET = 10, 3, 8, 32
 LINE_PER_POINT = 0.48
 NOTE_SIZE = 8
 
@@ -29,7 +30,7 @@ class Pdf(FPDF):
         >>> pdf.save(Path("report.pdf"))
     """
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, person: str = "", printed: str = "") -> None:
         super().__init__()
         self.lowest = 0.0
         self.set_title(title)
@@ -39,6 +40,8 @@ class Pdf(FPDF):
         self.c_margin = 0
         self.add_page()
         self.say(title, 18, bold=True)
+        self.say(person, 11, bold=True)
+        self.say(printed)
 
     def say(self, words: str, size: float = 9, bold: bool = False) -> None:
         """A paragraph, wrapped to the present column."""
@@ -71,6 +74,16 @@ class Pdf(FPDF):
             if captions:
                 self.text(x, y + step + 1, captions[place])
             self.set_y(y + step + CAPTION * bool(captions))
+
+    def beside(self, picture: Pixels, paragraphs: list[str]) -> None:
+        """A small square picture, with text to its right."""
+        left, bottom = self.l_margin, self.y + INSET
+        self.image(encode_image(picture, ".jpg"), left, self.y, INSET, INSET)
+        self.set_left_margin(left + INSET + 2)
+        for paragraph in paragraphs:
+            self.say(paragraph, NOTE_SIZE)
+        self.set_left_margin(left)
+        self.set_y(max(self.y, bottom))
 
     def chart(self, svg: str) -> None:
         """As wide as the present column."""
@@ -119,3 +132,11 @@ class Pdf(FPDF):
         self.set_fallback_fonts(families[1:])
         # Left to right as a whole, as a file manager shows a name; an Arabic word within still runs from the right.
         self.set_text_shaping(bool(families), direction="ltr")
+
+    def _preload_bidirectional_text(self, *given: Any, **named: Any) -> Sequence[Fragment]:
+        """fpdf splits a text by script, but joins runs of one style again, and shapes them in the first's script."""
+        runs = super()._preload_bidirectional_text(*given, **named)
+        for place, run in enumerate(runs):
+            if shaping := run.graphics_state.text_shaping:
+                shaping["run"] = place
+        return runs

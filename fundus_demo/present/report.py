@@ -1,14 +1,16 @@
 """A one-page PDF report for one eye or both."""
 
-from datetime import date
 from pathlib import Path
 
+from fundus_demo.pipeline.canvas import describe_vcdr, outlined
 from fundus_demo.present import charts, drawing, wording
 from fundus_demo.present.exhibit import Exhibit
-from fundus_demo.present.pdf import Pdf
+from fundus_demo.present.pdf import NOTE_SIZE, Pdf
 from fundus_demo.release.config import MODEL_TITLES, Release
 
-LEGEND = "The disc's outline is solid, and the cup's dashed."
+LEGEND = "The disc's outline is solid, and the cup's dashed. A cross marks the fovea where it is seen."
+# As if facing the patient.
+FROM_THE_LEFT = ("right", "unknown", "left")
 
 
 def write_report(cases: list[Exhibit], release: Release, path: Path) -> None:
@@ -22,48 +24,54 @@ def write_report(cases: list[Exhibit], release: Release, path: Path) -> None:
     Example:
         >>> write_report([Exhibit.open(analyzer, Path("eye.jpg"))], analyzer.release, Path("eye.pdf"))
     """
-    pdf = Pdf("Optic disc and cup")
-    pdf.say(f"{wording.RESEARCH_USE}. {date.today().isoformat()}. {wording.model(release)}")
-    if len(cases) == 2:
+    cases = sorted(cases, key=lambda case: FROM_THE_LEFT.index(case.analysis.eye))
+    pdf = Pdf("Optic disc and cup", wording.person(case.person for case in cases), wording.printed(release))
+    if both := len(cases) == 2:
         difference, notes = wording.compare(cases[0].analysis, cases[1].analysis)
         pdf.say(" ".join([f"{difference}.", *notes]), 11, bold=True)
-    top = pdf.y + 4
+    pdf.ln(2)
+    top = pdf.y
     for place, case in enumerate(cases):
-        pdf.column(place, top)
-        _reading(pdf, case, across=len(cases))
-        if len(cases) == 1:
-            pdf.column(1, top)
+        if both:
+            pdf.column(place, top)
+        _close_ups(pdf, case)
+        pdf.column(place, below := pdf.y)
+        _reading(pdf, case)
+        if not both:
+            pdf.column(1, below)
         _measures(pdf, case)
-    pdf.footnotes([f"{LEGEND} {wording.NOT_ASSESSED}", *wording.thresholds(release), wording.ISNT_NOTE])
+    of_own_outlines = [wording.ISNT_NOTE] * any(case.analysis.correction for case in cases)
+    pdf.footnotes([f"{LEGEND} {wording.NOT_ASSESSED}", " ".join(wording.thresholds(release)), *of_own_outlines])
     pdf.save(path)
 
 
-def _reading(pdf: Pdf, case: Exhibit, across: int) -> None:
+def _close_ups(pdf: Pdf, case: Exhibit) -> None:
+    """One is unmarked, since the lines cover the very edge that is to be judged."""
     analysis = case.analysis
     pdf.say(f"{wording.eye(analysis)}: {wording.headline(analysis)}", 14, bold=True)
-    pdf.say(case.name)
+    pdf.say(case.name + f", taken {case.date}" * bool(case.date))
     if analysis.turn:
-        pdf.say(f"Turned {analysis.turn} degrees clockwise before it was measured.", 8)
-    pictures = [case.overview.pixels, *([drawing.outlined(case.close_up, analysis.measured)] if case.close_up else [])]
-    pdf.pictures(pictures, across)
-    if analysis.vcdr is not None:
-        pdf.chart(charts.scale(analysis))
-        pdf.say(wording.reading(analysis))
+        pdf.say(f"Turned {analysis.turn} degrees clockwise before it was measured.", NOTE_SIZE)
     if analysis.reason:
-        pdf.say(f"{'Check the outlines. ' * (analysis.status == 'review')}{analysis.reason}", 8, bold=True)
+        pdf.say(f"{'Check the outlines. ' * (analysis.status == 'review')}{analysis.reason}", NOTE_SIZE, bold=True)
+    if case.close_up:
+        pdf.pictures([case.close_up.pixels, outlined(case.close_up, analysis.measured)], 2)
+
+
+def _reading(pdf: Pdf, case: Exhibit) -> None:
+    analysis, whole = case.analysis, drawing.with_fovea(case.overview, case.analysis)
+    if analysis.vcdr is None:
+        return pdf.pictures([whole], 1)
+    models = (f"{title}: {describe_vcdr(analysis.segmentations[name])}." for name, title in MODEL_TITLES.items())
+    pdf.beside(whole, [" ".join([wording.reading(analysis), *models]), wording.disc(analysis)])
+    pdf.chart(charts.scale(analysis))
+    pdf.say(wording.RIM_PLOT, bold=True)
+    pdf.chart(charts.rim_plot(analysis))
     pdf.ln(2)
 
 
 def _measures(pdf: Pdf, case: Exhibit) -> None:
-    analysis = case.analysis
-    if not analysis.measures:
-        return
-    found = analysis.segmentations
-    pdf.say(" ".join(f"{title}: {drawing.describe_vcdr(found[name])}." for name, title in MODEL_TITLES.items()))
-    pdf.ln(2)
-    pdf.say(wording.measures_title(analysis), bold=True)
-    pdf.say(wording.scale(analysis))
-    pdf.rows(wording.measures(analysis))
-    pdf.ln(3)
-    pdf.say(wording.RIM_PLOT, bold=True)
-    pdf.chart(charts.rim_plot(analysis))
+    if case.analysis.measures:
+        pdf.say(wording.measures_title(case.analysis), bold=True)
+        pdf.say(wording.scale(case.analysis))
+        pdf.rows(wording.measures(case.analysis))

@@ -8,8 +8,8 @@ import numpy as np
 from fundus_demo.measures.disc_size import AVERAGE_SIZES
 from fundus_demo.measures.rim import AVERAGE_DISC_MM
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.pipeline.columns import MM, MM2, PX, PX2, RATIO
-from fundus_demo.present.drawing import describe_vcdr
+from fundus_demo.pipeline.canvas import describe_vcdr
+from fundus_demo.pipeline.columns import MM, MM2, PX, RATIO
 from fundus_demo.release.config import SCREENING_THRESHOLDS, Release
 
 RESEARCH_USE = "A research tool, not a diagnosis"
@@ -92,15 +92,14 @@ def thresholds(release: Release) -> list[str]:
 def measures(analysis: Analysis) -> list[tuple[str, str]]:
     found, scale = analysis.measures, analysis.mm_per_px or 1
     assert found
-    of_length, of_area = (MM, MM2) if analysis.mm_per_px else (PX, PX2)
+    of_length = MM if analysis.mm_per_px else PX
 
     def length(*pixels: float | None) -> str:
         shown = [of_length.shown(each * scale) for each in pixels if each is not None]
         return f"{' x '.join(shown)} {of_length.symbol}" if shown else "needs the eye"
 
-    def area(pixels: float) -> str:
-        return f"{of_area.shown(pixels * scale**2)} {of_area.symbol}"
-
+    # In pixels, an area tells a reader nothing.
+    areas = {"Disc area": found.disc_area, "Cup area": found.cup_area} if analysis.mm_per_px else {}
     hour = found.thinnest_rim_hour
     place = f" near {round(hour) or 12} o'clock" if hour else ", at no one place"
     unsure = "needs the eye" if analysis.eye == "unknown" else "too close to call"
@@ -114,8 +113,7 @@ def measures(analysis: Analysis) -> list[tuple[str, str]]:
         ("Area CDR", RATIO.shown(found.area_cdr)),
         ("Disc, tall x wide", length(found.disc_diameter, found.disc_width)),
         ("Cup, tall x wide", length(found.cup_diameter, found.cup_width)),
-        ("Disc area", area(found.disc_area)),
-        ("Cup area", area(found.cup_area)),
+        *((name, f"{MM2.shown(area * scale**2)} {MM2.symbol}") for name, area in areas.items()),
         ("Inferior rim", length(found.rim_inferior)),
         ("Superior rim", length(found.rim_superior)),
         ("Nasal rim", length(found.rim_nasal)),

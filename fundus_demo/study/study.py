@@ -172,7 +172,8 @@ class Study:
 
     def exhibit(self, number: int) -> Exhibit:
         entry, analysis = self.entry(number), self.analysis(number)
-        return Exhibit(entry.name, self.photograph(entry).turned(analysis.turn).pixels, analysis)
+        pixels = self.photograph(entry).turned(analysis.turn).pixels
+        return Exhibit(entry.name, pixels, analysis, entry.person, entry.date)
 
     def decision(self, key: str) -> Decision:
         with self.reading() as rows:

@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import MAX_MEGABYTES
 from fundus_demo.pipeline.analyzer import Analyzer
-from fundus_demo.present import drawing
+from fundus_demo.pipeline.canvas import CUP_COLOUR, DISC_COLOUR
 from fundus_demo.release.config import checksum
 from fundus_demo.study import exports
 from fundus_demo.study.study import Study
@@ -28,7 +28,7 @@ from fundus_demo.ui.desks import Reviewers, Visitors
 from fundus_demo.ui.page import review_page, visitors_page
 
 STATIC = Path(__file__).with_name("static")
-COLOURS = f":root {{ --disc: rgb{drawing.DISC_COLOUR}; --cup: rgb{drawing.CUP_COLOUR}; }}\n"
+COLOURS = f":root {{ --disc: rgb{DISC_COLOUR}; --cup: rgb{CUP_COLOUR}; }}\n"
 
 
 def serve(analyzer: Analyzer, megabytes: float, open_browser: bool = False) -> None:

@@ -14,6 +14,7 @@ from PIL import Image
 from fundus_demo.core.geometry import Outline, Pixels
 from fundus_demo.measures.diameters import vertical_diameter
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.canvas import describe_vcdr, outlined
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.present import charts, drawing, wording
 from fundus_demo.present.exhibit import Exhibit
@@ -65,8 +66,8 @@ def model_pictures(case: Exhibit) -> dict[str, str]:
     for name, title in MODEL_TITLES.items():
         found = case.analysis.segmentations[name]
         disc, cup = _part("disc", found.disc, found.disc_confidence), _part("cup", found.cup, found.cup_confidence)
-        outlines = picture(drawing.outlined(case.close_up, found), f"{title} outlines")
-        caption = f"<h3>{title}: {drawing.describe_vcdr(found)}</h3><p>{disc}<br>{cup}</p>"
+        outlines = picture(outlined(case.close_up, found), f"{title} outlines")
+        caption = f"<h3>{title}: {describe_vcdr(found)}</h3><p>{disc}<br>{cup}</p>"
         panels.append(f'<div class="{name}">{caption}{outlines}</div>')
     band = picture(drawing.disagreement(case.close_up, case.analysis), "Where the two models disagree")
     return {

@@ -11,8 +11,8 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Box, frame_of
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.models import roi
+from fundus_demo.pipeline.canvas import CLOSE_UP_DIAMETERS, Canvas, canvas_of
 from fundus_demo.pipeline.columns import RATIO
-from fundus_demo.present import drawing
 from fundus_demo.release.config import checksum
 from fundus_demo.study.entries import Entry, Order, Query
 from fundus_demo.study.store.decisions import Decision
@@ -73,10 +73,10 @@ def closer(desk: AtDesk, id: int, x: FiniteFloat | None = None, y: FiniteFloat |
     if x is not None and y is not None:
         box = Box.square(np.array([x, y]), frame_of(case.pixels).longer_side / ZOOM)
     elif disc := case.analysis.measured.disc:
-        box = roi.around(disc.box, drawing.CLOSE_UP_DIAMETERS)
+        box = roi.around(disc.box, CLOSE_UP_DIAMETERS)
     else:
         box = case.overview.box
-    return _picture(drawing.canvas_of(case.pixels, box))
+    return _picture(canvas_of(case.pixels, box))
 
 
 @router.get("/both")
@@ -136,7 +136,7 @@ def _points(outlines: Segmentation | None) -> Json | None:
     return {"disc": outlines.disc.points.round(3).tolist(), "cup": outlines.cup.points.round(3).tolist()}
 
 
-def _picture(canvas: drawing.Canvas) -> Json:
+def _picture(canvas: Canvas) -> Json:
     return {"src": text.data_uri(canvas.pixels), "box": list(canvas.box)}
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fundus_demo.pipeline.canvas import CUP_COLOUR, DISC_COLOUR, SIDE
 from fundus_demo.pipeline.history import years_of
 from fundus_demo.present.charts import ONCE_ROUND, clock
-from fundus_demo.present.drawing import CUP_COLOUR, DISC_COLOUR, SIDE
 from fundus_demo.present.svg import ACCENT, Chart
 from fundus_demo.present.visits.series import Series, Step
 

@@ -26,9 +26,7 @@ def write_series_report(series: Series, release: Release, path: Path, person: st
     Example:
         >>> write_series_report(series, analyzer.release, Path("visits.pdf"))
     """
-    pdf = Pdf("One eye over time")
-    pdf.say(wording.person([person]), 11, bold=True)
-    pdf.say(wording.printed(release))
+    pdf = Pdf("One eye over time", wording.person([person]), wording.printed(release))
     heading, paragraph = words.headline(series)
     pdf.ln(2)
     pdf.say(heading, 14, bold=True)

@@ -15,9 +15,9 @@ from fundus_demo.core.geometry import Box, Floats, Outline, Pixels
 from fundus_demo.models import roi
 from fundus_demo.pipeline.alignment import inverted, then
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.canvas import SIDE
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
 from fundus_demo.pipeline.history import Capture, Finding, History, Verdict, follow, merit, years_of
-from fundus_demo.present.drawing import SIDE
 from fundus_demo.trust.noise import Noise
 
 MAX_VISITS = 12  # what one page holds
@@ -89,7 +89,8 @@ class Step:
 
     @property
     def label(self) -> str:
-        return self.shot.date or f"Visit {self.shot.occasion or self.number}"
+        """Never a user's own text."""
+        return self.shot.date or f"Visit {self.number}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,7 +107,8 @@ def row(series: Series, step: Step) -> tuple[str, ...]:
         level = str(found.verdict).partition("_")[0]
         outcome = "Differs" if series.needs_order else f"{_direction(step).title()}, {level}"
     reading = _reading(step) + " (corrected)" * bool(step.shot.analysis.correction)
-    return step.label, step.shot.name, reading, *_figures(series, step), outcome
+    label = step.label + f" ({step.shot.occasion})" * bool(step.shot.occasion)
+    return label, step.shot.name, reading, *_figures(series, step), outcome
 
 
 def cautions(series: Series) -> list[str]:

@@ -13,6 +13,7 @@ from fundus_demo.core.geometry import Pixels
 from fundus_demo.files.images import encode_image
 from fundus_demo.files.inputs import MASKS, OVERLAYS
 from fundus_demo.pipeline.analysis import Analysis
+from fundus_demo.pipeline.canvas import outlined
 from fundus_demo.present import drawing
 from fundus_demo.study.store.readings import MODELS
 
@@ -48,8 +49,8 @@ def overlay(name: str, pixels: Pixels, analysis: Analysis, decision: str | None 
 def thumbnail(pixels: Pixels, analysis: Analysis) -> bytes | None:
     if not (close_up := drawing.close_up(pixels, analysis)):
         return None
-    outlined, size = drawing.outlined(close_up, analysis.measured), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-    return encode_image(cv2.resize(outlined, size, interpolation=cv2.INTER_AREA).astype("uint8"), ".jpg")
+    marked, size = outlined(close_up, analysis.measured), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    return encode_image(cv2.resize(marked, size, interpolation=cv2.INTER_AREA).astype("uint8"), ".jpg")
 
 
 def sampled(names: Iterable[str], count: int = SAMPLE) -> list[str]:

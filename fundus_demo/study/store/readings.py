@@ -19,7 +19,7 @@ OUTLINED = (*MODELS, "draft")
 OF_A_MODEL = ("height", "width", "disc", "cup", "disc_confidence", "cup_confidence")
 POINT = np.dtype("<f4")  # good to a thousandth of a pixel
 # A person's word is kept apart from the reading, and the evidence serves only to calibrate a release.
-NOT_STORED = ("from_user", "correction", "marked_fovea", "evidence")
+NOT_STORED = ("from_user", "correction", "marked_fovea", "evidence", "kept")
 REBUILT = {
     "model_flags": lambda flags: tuple(Flag(**flag) for flag in flags),
     "detection": lambda found: Detection(

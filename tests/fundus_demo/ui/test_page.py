@@ -11,8 +11,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fundus_demo.files.images import read_image, write_image
+from fundus_demo.pipeline.canvas import CUP_COLOUR, DISC_COLOUR
 from fundus_demo.pipeline.columns import MM, PX, RATIO
-from fundus_demo.present import drawing
 from tests.fundus_demo.ui.browsing import BLANK, Part, dice, headline, pdf_text, png, shifted, table, throttle, unzipped
 
 
@@ -28,7 +28,7 @@ def test_an_upload_shows_the_outlines_the_number_and_what_it_means(page, one, an
     for name in ("yolo", "unet"):
         expect(one.find(f".{name}")).to_contain_text(headline(reading.segmentations[name].vcdr))
         picture = read_image(base64.b64decode(one.find(f".{name} img").get_attribute("src").partition(",")[2]))
-        for colour in (drawing.DISC_COLOUR, drawing.CUP_COLOUR):
+        for colour in (DISC_COLOUR, CUP_COLOUR):
             assert (np.abs(picture - np.array(colour)).max(axis=2) < 70).sum() > 200, "an outline is drawn"
     left, right = (one.find(f".{name} img").bounding_box() for name in ("yolo", "unet"))
     assert left["y"] == pytest.approx(right["y"], abs=2)

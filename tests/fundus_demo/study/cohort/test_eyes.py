@@ -152,7 +152,8 @@ def test_labelled_visits_are_followed_only_where_the_labels_give_an_order(analyz
     rows, study = table("out/eyes.csv"), Study.open("out")
     told = [[rows[f"{name}.png"][column] for column in ("baseline", "verdict", "checks")] for name in labels]
     assert told == [["b.png", "no_change", ""], ["b.png", "", ""], *[["", "", "undated"]] * 2]
-    assert [step.label for step in series_of(study, visits_of(study, 1)).steps] == ["Visit V2", "Visit V10"]
+    series = series_of(study, visits_of(study, 1))
+    assert [wording.row(series, step)[0] for step in series.steps] == ["Visit 1 (V2)", "Visit 2 (V10)"]
     assert wording.headline(series_of(study, visits_of(study, 3)))[0] == "The order of the visits is not known"
 
 
