@@ -50,6 +50,7 @@ def load_samples(
 
     Where `prepare` `gives_masks`, a split without any can train too.
     """
+    _check_names(splits, recipe, gives_masks)
     samples, found, cups_to_train_on = Samples(), [], []
     seen: dict[bytes, tuple[str, tuple[str, str]]] = {}
     for whole in splits:
@@ -71,6 +72,16 @@ def load_samples(
     if not any(cups_to_train_on):
         raise FundusError("There is nothing to train on: no source has a train split with a labelled cup.")
     return samples
+
+
+def _check_names(splits: list[Split], recipe: Recipe, gives_masks: bool) -> None:
+    """Before any photograph is read."""
+    uses = (use for split in splits for _, use in _uses(split, recipe, gives_masks))
+    if "train" not in (*uses, *(split.name for split in splits)):
+        raise FundusError(
+            f"There is nothing to train on in {', '.join(map(str, splits))}. A folder's name says which split it is: "
+            "rename it to train, or add a folder of that name. In REFUGE's download, a file's first letter says."
+        )
 
 
 def _uses(split: Split, recipe: Recipe, gives_masks: bool) -> list[tuple[Split, str]]:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import trainer.train
 from fundus_demo import FundusError
 from fundus_demo.core.masks import disc_and_cup, paint
 from tests import label_writers
@@ -198,6 +199,14 @@ def test_what_is_not_a_data_set_is_refused(tmp_path):
     for name, message in {"half.zip": "as a zip", "empty": "No labelled photographs", "gone": "not a folder"}.items():
         with pytest.raises(FundusError, match=message):
             check(tmp_path / name)
+
+
+@pytest.mark.parametrize(("folder", "split"), [("test", "test"), ("Val", "validation")])
+def test_a_folder_whose_name_keeps_it_from_training_is_refused_before_it_is_read(tmp_path, mask, folder, split):
+    own(source := tmp_path / "some" / folder, mask)
+    (source / "images/eye 0.png").write_bytes(b"no picture")
+    with pytest.raises(SystemExit, match=f"nothing to train on in some/{split}. A folder's name.*rename it to train"):
+        trainer.train.main(["--data", str(source), "--out", str(tmp_path / "out")])
 
 
 def test_labels_as_a_spreadsheet_writes_them(tmp_path, make_dataset):
