@@ -15,7 +15,7 @@ from pydicom.pixels.utils import get_expected_length
 
 from fundus_demo.core.errors import ImageError
 from fundus_demo.core.photograph import Eye, Photograph, check_size, is_positive
-from fundus_demo.files.jpeg import decode_jpeg
+from fundus_demo.files.jpeg import checked_header, decode_jpeg
 from fundus_demo.files.pixels import as_rgb, is_square, squared, upright
 from fundus_demo.files.rasters import decoder_faults
 
@@ -89,6 +89,8 @@ def _decoded(dataset: pydicom.Dataset) -> np.ndarray:
         pixels = decode_jpeg(frame)  # pydicom's decoder lets damage through
         if colours.startswith("YBR"):  # for the others, only the tags say what the channels are
             return pixels
+    elif syntax in uid.JPEGTransferSyntaxes:
+        checked_header(frame)
     return dataset.pixel_array
 
 

@@ -1,6 +1,7 @@
 """JPEG, strictly. Most decoders paper over damage in the middle, and give a picture whose lower part has slipped."""
 
 import re
+import struct
 
 import numpy as np
 import simplejpeg
@@ -10,6 +11,7 @@ from fundus_demo.core.photograph import check_size
 
 MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
 SEQUENTIAL_FRAMES, HUFFMAN_TABLES, SCAN = (0xC0, 0xC1), 0xC4, 0xDA
+FRAMES = {*range(0xC0, 0xD0)} - {HUFFMAN_TABLES, 0xC8, 0xCC}
 BRIGHTNESS_DETAIL_TABLE, END_OF_BLOCK = 0x10, 0
 WHOLE_SPECTRUM = b"\x00\x3f\x00"
 START, END = b"\xff\xd8", b"\xff\xd9"
@@ -22,13 +24,12 @@ ZEROS = bytes(256)
 
 def decode_jpeg(data: bytes) -> np.ndarray:
     """The RGB pixels that any libjpeg gives, or an error where the decoder complains."""
-    segments, scan = _header(data)
+    segments, scan = checked_header(data)
     sequential = any(segment[1] in SEQUENTIAL_FRAMES for segment in segments)
     header = START + b"".join(segments)
     if sequential:  # Some phones leave these bytes zero. They mean nothing here, but the decoder would stop at them.
         header = header[:-3] + WHOLE_SPECTRUM
     data, scan = header + memoryview(data)[scan:], len(header)
-    check_size(*simplejpeg.decode_jpeg_header(data)[:2])
     try:
         pixels = simplejpeg.decode_jpeg(data, strict=True)
     except ValueError as complaint:
@@ -44,12 +45,14 @@ def decode_jpeg(data: bytes) -> np.ndarray:
     return pixels
 
 
-def _header(data: bytes) -> tuple[list[bytes], int]:
-    """The segments, without the padding between them, and where the first scan's data starts."""
+def checked_header(data: bytes) -> tuple[list[bytes], int]:
+    """The segments, without the padding between them, and where the first scan's data starts. It checks the size."""
     segments, place = [], len(START)
     while (found := MARKER.search(data, place)) and _is_padding(data[place : found.start()].rstrip(b"\xff")):
         place = found.end() + int.from_bytes(data[found.end() : found.end() + 2])
         segments.append(data[found.start() : place])
+        if found[0][1] in FRAMES:
+            check_size(*struct.unpack_from(">HH", segments[-1], 5))
         if found[0][1] == SCAN:
             return segments, place
     raise ValueError("the header leads to no picture")

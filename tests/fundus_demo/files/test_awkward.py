@@ -392,6 +392,23 @@ def test_a_dicom_is_refused_with_its_real_cause(clean, dicom):
             read_image(data)
 
 
+@pytest.mark.parametrize(
+    ("syntax", "bits", "options"),
+    [(uid.JPEGBaseline8Bit, 8, {}), (uid.JPEGExtended12Bit, 12, {}), (uid.JPEGLosslessSV1, 16, {"lossless": True})],
+)
+def test_a_dicom_s_jpeg_is_held_to_the_size_limit_whatever_the_tags_say(clean, dicom, syntax, bits, options):
+    green = np.ascontiguousarray(clean[..., 1] if bits == 8 else deep(clean[..., 1], bits))
+    frame = bytes(imagecodecs.jpeg8_encode(green, bitspersample=bits, **options))
+    size = b"".join(side.to_bytes(2) for side in green.shape)
+
+    def read(frame):
+        return read_image(dicom(np.dstack([green] * 3), "MONOCHROME2", syntax, frame, bits=bits, SamplesPerPixel=1))
+
+    assert error(read(frame), clean[..., [1, 1, 1]]) < 2
+    with pytest.raises(ImageError, match="100 megapixels"):
+        read(frame.replace(size, (10_001).to_bytes(2) * 2, 1))
+
+
 OUT_OF_MEMORY = """
 import resource, sys
 from pathlib import Path
