@@ -5,7 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.archives import is_zip, members, read_bytes
+from fundus_demo.files.archives import is_zip, members
+from fundus_demo.files.images import read_file
 from fundus_demo.files.inputs import is_picture
 from fundus_demo.files.paths import walk
 
@@ -22,15 +23,6 @@ def list_files(source: Path) -> list[Path]:
             by_name[path.name].append(path)
     zips = (members(path, _refuse_zip) for path in files if is_zip(path))
     return loose + [member for inside in zips if not _is_unpacked(inside, by_name) for member in inside]
-
-
-def read_file(path: Path) -> bytes:
-    try:
-        return read_bytes(path)
-    except FileNotFoundError as error:
-        raise FundusError(f"{path} is missing.") from error
-    except OSError as error:
-        raise FundusError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
 def _refuse_zip(path: Path, error: OSError) -> None:

@@ -16,7 +16,7 @@ from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Pixels
 from fundus_demo.core.masks import OUTSIDE
 from fundus_demo.core.parallel import map_in_order, usable_cores
-from fundus_demo.files.images import read_image
+from fundus_demo.files.images import read_file, read_image
 from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.finding import EXPECTED
 from fundus_demo.files.labels.label import Label
@@ -24,7 +24,6 @@ from fundus_demo.files.labels.pictures import read_mask
 from fundus_demo.release.hub_errors import HUB_ERRORS
 from fundus_demo.release.sources import is_hub_id
 from trainer.data.facts import FACTS, Facts, column_name, facts_in
-from trainer.data.files import read_file
 from trainer.data.layouts.finding import find_layout
 from trainer.data.layouts.layout import Entry, Layout
 from trainer.data.layouts.splits import SPLIT_FOLDERS, split_named

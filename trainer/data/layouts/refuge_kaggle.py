@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.images import read_file
 from trainer.data.facts import Facts
-from trainer.data.files import read_file
 from trainer.data.layouts import own, refuge
 from trainer.data.layouts.layout import Layout
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.images import read_file
 from fundus_demo.files.labels.names import SPLIT_FOLDERS as SPLIT_FOLDERS
 from fundus_demo.files.labels.names import own_words, split_named
 from fundus_demo.release.config import checksum
-from trainer.data.files import read_file
 from trainer.data.layouts.layout import Layout
 
 VALIDATION_SHARE = 0.2
