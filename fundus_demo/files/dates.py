@@ -1,20 +1,17 @@
-"""When a photograph was taken. A date can identify a patient, so only a comparison of visits reads it."""
+"""When a photograph was taken. A date can identify a patient, so it is read only to order visits."""
 
-import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from fundus_demo.core.errors import ImageError
-from fundus_demo.core.photograph import Photograph
-from fundus_demo.files.images import ImageSource, is_dicom, read_file
-from fundus_demo.files.rasters import decoder_faults, open_header
+from fundus_demo.files.images import is_dicom, read_file
+from fundus_demo.files.rasters import decoder_faults, open_photograph
 
 # In order of preference. EXIF's DateTime and a file's own time tell of the last edit or copy, and are not used.
 DICOM_DATES = ("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "SeriesDate", "StudyDate")
@@ -25,33 +22,19 @@ EARLIEST = date(1970, 1, 2)
 PLACEHOLDERS = {date(1980, 1, 1), date(2000, 1, 1)}
 
 
-def read_date(source: ImageSource) -> date | None:
-    """The day in a DICOM file's tags or in EXIF data, or None if there is none to be believed.
-
-    Args:
-        source: Whatever `read_photograph` takes. An array has no date.
-
-    Example:
-        >>> read_date("eye.dcm")
-    """
+def read_date(path: Path) -> date | None:
+    """The day in a DICOM file's tags or in EXIF data, or None if there is none to be believed."""
     with suppress(ImageError), decoder_faults():
-        return next(filter(None, map(_day, _written_dates(source))), None)
+        return next(filter(None, map(_day, _written_dates(read_file(path)))), None)
     return None
 
 
-def _written_dates(source: ImageSource) -> list[object]:
-    if isinstance(source, np.ndarray | Photograph):
-        return []
-    if isinstance(source, Image.Image):
-        tags = source.getexif().get_ifd(IFD.Exif)
-        return [tags.get(tag) for tag in EXIF_DATES]
-    data = source if isinstance(source, bytes) else read_file(Path(source))
+def _written_dates(data: bytes) -> Iterator[object]:
     if not is_dicom(data):
-        return _written_dates(open_header(io.BytesIO(data)))
+        return map(open_photograph(data).getexif().get_ifd(IFD.Exif).get, EXIF_DATES)
     from fundus_demo.files.dicom import read_tags  # pydicom would slow every start
 
-    dataset = read_tags(data)
-    return [dataset.get(keyword) for keyword in DICOM_DATES]
+    return map(read_tags(data).get, DICOM_DATES)
 
 
 def _day(written: object) -> date | None:

@@ -17,16 +17,23 @@ def with_exif(kind, written):
     return file.getvalue()
 
 
+@pytest.fixture
+def date_in(tmp_path):
+    def read(data):
+        (path := tmp_path / "eye").write_bytes(data)
+        return read_date(path)
+
+    return read
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF"])
-def test_the_day_that_the_shutter_was_pressed(tmp_path, kind):
-    (path := tmp_path / "eye").write_bytes(data := with_exif(kind, "2021:03:04 23:59:59"))
-    for source in (path, str(path), data, Image.open(io.BytesIO(data))):
-        assert read_date(source) == date(2021, 3, 4)
+def test_the_day_that_the_shutter_was_pressed(date_in, kind):
+    assert date_in(with_exif(kind, "2021:03:04 23:59:59")) == date(2021, 3, 4)
 
 
 @pytest.mark.parametrize("written", [None, "0000:00:00 00:00:00", "    :  :  ", "2000:01:01 00:00:07", "04/03/2021"])
-def test_neither_an_edit_nor_a_placeholder_is_a_date(written):
-    assert read_date(with_exif("JPEG", written)) is None
+def test_neither_an_edit_nor_a_placeholder_is_a_date(date_in, written):
+    assert date_in(with_exif("JPEG", written)) is None
 
 
 @pytest.mark.parametrize(
@@ -37,16 +44,16 @@ def test_neither_an_edit_nor_a_placeholder_is_a_date(written):
         ({"PatientBirthDate": "19500607"}, None),
     ],
 )
-def test_a_dicom_file(small, dicom, tags, day):
-    assert read_date(dicom(small, **tags)) == day
+def test_a_dicom_file(date_in, small, dicom, tags, day):
+    assert date_in(dicom(small, **tags)) == day
 
 
-def test_only_a_day_on_which_a_camera_could_have_written_it_is_believed(small, dicom):
+def test_only_a_day_on_which_a_camera_could_have_written_it_is_believed(date_in, small, dicom):
     impossible = date(1850, 6, 1), date(1969, 12, 31), date.today() + timedelta(days=3), date(2099, 6, 1)
     for day in (*impossible, date(1994, 6, 1), date.today()):
         for data in (with_exif("JPEG", f"{day:%Y:%m:%d} 10:00:00"), dicom(small, StudyDate=f"{day:%Y%m%d}")):
-            assert read_date(data) == (None if day in impossible else day)
+            assert date_in(data) == (None if day in impossible else day)
 
 
-def test_what_has_no_tags_has_no_date(small, tmp_path):
-    assert [read_date(source) for source in (small, b"text", tmp_path / "missing.jpg")] == [None] * 3
+def test_what_has_no_tags_has_no_date(date_in, tmp_path):
+    assert [date_in(b"text"), read_date(tmp_path / "missing.jpg")] == [None, None]
