@@ -1,56 +1,72 @@
-"""Compare a results folder with graders' vCDRs: bias, limits of agreement, ICC and a Bland-Altman plot."""
+"""Compare a results folder with graders' vCDRs: bias, limits of agreement, ICC, agreement at 0.7, and each grader."""
 
 import argparse
-import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from fundus_demo.cli.options import tell
+from fundus_demo.cli.options import add_encoding_option, tell
 from fundus_demo.core.errors import FundusError
-from fundus_demo.present import plots
+from fundus_demo.files.sheets.reading import Sheet
 from fundus_demo.study import exports
-from fundus_demo.study.cohort.agreement import Agreement
+from fundus_demo.study.cohort.agreement import Report
 from fundus_demo.study.cohort.calibration import MIN_PEOPLE, use_line
-from fundus_demo.study.entries import EVERYTHING
-from fundus_demo.study.exports.tables import CALIBRATED
+from fundus_demo.study.cohort.grades import take_grades
+from fundus_demo.study.cohort.whole import Cohort
 from fundus_demo.study.study import Study
 
-FIGURES, PLOT = "agreement.json", "agreement.svg"
+TOO_FEW = f"A calibration takes uncorrected, graded photographs of {MIN_PEOPLE} people or more."
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR")
     add("graders", type=Path, metavar="SHEET", help="a CSV or Excel sheet with the columns file and vcdr")
-    add("--calibrate", action=argparse.BooleanOptionalAction, help=f"add or remove the column {CALIBRATED}")
+    add("--columns", nargs="+", metavar="HEADING", help="those that hold grades (default: all that say vCDR)")
+    add("--calibrate", action=argparse.BooleanOptionalAction, help="add or remove the column vcdr_calibrated")
+    add_encoding_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     study = Study.open(arguments.folder)
-    agreement = Agreement.of(study.entries(EVERYTHING), arguments.graders)
-    report = agreement.report()
-    if arguments.calibrate:
-        if not (calibration := agreement.calibration()):
-            raise FundusError(f"A calibration takes uncorrected, graded photographs of {MIN_PEOPLE} people or more.")
-        use_line(study, calibration)
-    elif arguments.calibrate is False:
-        use_line(study, None)
-    study.database.note("agreement", json.dumps(report))
-    tell(exports.write_or_beside(study, FIGURES, json.dumps(report, indent=2).encode() + b"\n"))
-    plot = plots.bland_altman(agreement.ours, agreement.theirs, report["bias"], report["limits"])
-    tell(exports.write_or_beside(study, PLOT, plot.encode()))
+    tell(take_grades(study, Sheet.read(arguments.graders, arguments.encoding), arguments.columns))
+    before = Cohort(study)
+    assert before.agreement
+    wanted = bool(before.line) if arguments.calibrate is None else arguments.calibrate
+    use_line(study, line := before.agreement.fitted_line() if wanted else None)
     tell(exports.bring_up_to_date(study))
+    if wanted and not line:
+        if arguments.calibrate:
+            raise FundusError(TOO_FEW)
+        tell([f"vcdr_calibrated was fitted to the earlier grades, and is removed. {TOO_FEW}"])
+    agreement = Cohort(study).agreement
+    assert agreement
+    print(*_in_words(agreement.report, bool(line)), sep="\n")
+    print(f"Wrote {study.folder / 'agreement.json'} and {study.folder / 'agreement.svg'}")
 
-    print(f"{report['n']} photographs, {report['corrected']} of them corrected: {_in_words(report)}")
-    if left_out := ", ".join(f"{count} {why.replace('_', ' ')}" for why, count in agreement.left_out.items()):
-        print(f"Left out: {left_out}")
+
+def _in_words(report: Report, calibrated: bool) -> Iterator[str]:
+    large = report["at_0.7"]
+    yield f"{report['n']} photographs, {report['corrected']} of them corrected: {_figures(report)}"
+    shares = (f"{name} {_estimate(large, name, '.0%')}" for name in ("agreement", "sensitivity", "specificity"))
+    yield f"At 0.7 or more: {', '.join(shares)}, kappa {_estimate(large, 'kappa', '.2f')}"
+    if report["each_grader"]:
+        yield "Mean absolute difference from the other graders' mean:"
+    for name, each in report["each_grader"].items():
+        grader, model = (each[side]["mean_absolute_difference"] for side in ("grader", "model"))
+        yield f"  {name} {grader:.3f}, the model {model:.3f}: {_estimate(each, 'excess_error', '+.3f')}"
+    if left_out := ", ".join(f"{count} {why.replace('_', ' ')}" for why, count in report["left_out"].items()):
+        yield f"Left out: {left_out}"
     if offer := report.get("calibration"):
-        column = f"It is the column {CALIBRATED}" if arguments.calibrate else "--calibrate adds it as a column"
-        print(f"Calibrated to these graders, cross-validated: {_in_words(offer['cross_validated'])}. {column}.")
-    print(f"Wrote {study.folder / FIGURES} and {study.folder / PLOT}")
+        column = "It is the column vcdr_calibrated" if calibrated else "--calibrate adds it as a column"
+        yield f"Calibrated to these graders, cross-validated: {_figures(offer['cross_validated'])}. {column}."
 
 
-def _in_words(figures: dict[str, Any]) -> str:
-    icc = "undefined" if figures["icc"] is None else f"{figures['icc']:.3f}"
-    low, high = figures["limits"]
-    return f"bias {figures['bias']:+.3f}, limits of agreement {low:+.3f} to {high:+.3f}, ICC {icc}"
+def _figures(figures: Report) -> str:
+    limits = "limits of agreement {:+.3f} to {:+.3f}".format(*figures["limits"])
+    return f"bias {_estimate(figures, 'bias', '+.3f')}, {limits}, ICC {_estimate(figures, 'icc', '.3f')}"
+
+
+def _estimate(figures: Report, name: str, form: str) -> str:
+    value, (low, high) = figures[name], figures["intervals"][name]
+    interval = "" if low is None else f" (95% interval {low:{form}} to {high:{form}})"
+    return "undefined" if value is None else f"{value:{form}}{interval}"

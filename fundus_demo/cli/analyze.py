@@ -81,9 +81,8 @@ def _run_in_its_folder(batch: Batch, earlier: Study | None, arguments: argparse.
 
 
 def _list_passed_over(study: Study, passed_over: list[PassedOver]) -> list[str]:
-    if not passed_over:
-        study.outputs.remove([PASSED_OVER])
-        return []
-    table = csv_bytes(("file", "reason"), passed_over)
-    note = f"{len(passed_over)} passed over, such as {passed_over[0].name}: {study.folder / PASSED_OVER}"
-    return [note, *exports.write_or_beside(study, PASSED_OVER, table)]
+    table = csv_bytes(("file", "reason"), passed_over) if passed_over else None
+    notes = [
+        f"{len(passed_over)} passed over, such as {name}: {study.folder / PASSED_OVER}" for name, _ in passed_over[:1]
+    ]
+    return notes + exports.write_or_beside(study, PASSED_OVER, table)

@@ -7,6 +7,7 @@ from fundus_demo.cli.options import tell
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS
 from fundus_demo.study import exports
+from fundus_demo.study.cohort.whole import group_by
 from fundus_demo.study.decided.corrections import write_corrections
 from fundus_demo.study.study import Study
 
@@ -16,6 +17,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR")
     add("--corrections", type=Path, metavar="ZIP", help="write the corrected photographs and masks here")
     add("--photos", type=Path, nargs="+", metavar="FOLDER", help="where the photographs are, if they have moved")
+    add("--by", nargs="*", metavar="COLUMN", help="group the percentiles by these, such as sex, age or age:50,60,70")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -24,6 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise FundusError(f"{arguments.corrections} already exists, and is never overwritten.")
     if arguments.photos:
         tell([f"Found {study.find_again(arguments.photos)} of the study's photographs."])
+    if arguments.by is not None:
+        group_by(study, arguments.by)
     tell(exports.bring_up_to_date(study))
     if arguments.corrections:
         write_corrections(study, arguments.corrections)

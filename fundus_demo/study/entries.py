@@ -64,6 +64,13 @@ class Entry(Row):
     def usable(self) -> bool:
         return self.vcdr is not None and self.decision != "rejected"
 
+    @property
+    def fate(self) -> str:
+        """The first reason why it has no reading to use, or else whose reading it has."""
+        if self.vcdr is None:
+            return "error" if self.status == "error" else "declined"
+        return "drawn" if self.decision == "corrected" and self.vcdr_model is None else self.decision or self.status
+
 
 RESULT_COLUMNS = (*COLUMNS, "decision", "decided_at", "edited", "turn", "mm_per_px", "decided_by", "contested")
 FACT_COLUMNS = ("person", "date", "visit")

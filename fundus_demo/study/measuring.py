@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fundus_demo.core.errors import ImageError, ReleaseError
 from fundus_demo.core.photograph import Turn
 from fundus_demo.core.version import __version__
-from fundus_demo.files.images import read_photograph
+from fundus_demo.files.images import read_file, read_photograph
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.models.roi import RoiMode
 from fundus_demo.pipeline.analyzer import Analyzer
@@ -55,7 +55,7 @@ def _analyzer(model: str, digest: str, version: str, roi: RoiMode) -> Analyzer:
 def measure(analyzer: Analyzer, options: Options, task: Task) -> Outcome:
     file = task.file
     try:
-        data = file.read()
+        data = read_file(file.path, file.name)
         photograph = read_photograph(data, name=task.name)
         reading = analyzer.analyze(photograph, turn=task.turn)
         analysis = reading.told(*options.stated(task.facts))

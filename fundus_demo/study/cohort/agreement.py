@@ -1,126 +1,147 @@
-"""How a study's readings agree with its graders'."""
+"""How a study's readings agree with its graders'. A bias is ours less theirs."""
 
-import re
-from collections import Counter, defaultdict
+import json
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from fundus_demo.core.errors import FundusError
 from fundus_demo.core.geometry import Floats
-from fundus_demo.files.sheets import typed
-from fundus_demo.files.sheets.names import Directory
-from fundus_demo.files.sheets.reading import Sheet, letters
 from fundus_demo.pipeline.columns import RATIO
 from fundus_demo.study.cohort.calibration import GradersLine
+from fundus_demo.study.cohort.estimates import Z_95, Estimate, Numbers, jackknife, numbers_for, share
+from fundus_demo.study.cohort.grades import MIN_PAIRS
 from fundus_demo.study.entries import Entry
+from fundus_demo.study.store.database import GRADING
+from fundus_demo.study.study import Study
 
-Z_95 = 1.96
-MIN_PAIRS = 3
-NUMBERED_GRADES = re.compile(r"(?!.*(hcdr|area|horizontal))([a-z]*\d+v?cdr|v?cdr[a-z]*\d+)")
+Report = dict[str, Any]
 
-
-class Figures(NamedTuple):
-    """A bias is ours less theirs. The ICC is of absolute agreement between single readings: two-way, or ICC(2,1)."""
-
-    n: int
-    bias: float
-    limits: tuple[float, float]
-    icc: float | None
-    mean_absolute_difference: float
-
-    @classmethod
-    def of(cls, ours: Floats, theirs: Floats) -> Self:
-        differences, count = ours - theirs, len(ours)
-        bias, spread = differences.mean(), differences.std(ddof=1)
-        between, error, raters = (ours + theirs).var(ddof=1) / 2, spread**2 / 2, count * bias**2 / 2
-        total = between + error + 2 * (raters - error) / count
-        icc = RATIO.stored((between - error) / total) if total > 1e-12 else None
-        limits = RATIO.stored(bias - Z_95 * spread), RATIO.stored(bias + Z_95 * spread)
-        return cls(count, RATIO.stored(bias), limits, icc, RATIO.stored(np.abs(differences).mean()))
+LARGE = 0.7
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """The photographs that both the study and the graders read, and a count of the graded ones that are left out.
+    """The pictures that have both a reading and a grade. `grades` has a row for each, and NaN for no grade.
 
     Example:
-        >>> Agreement.of(study.entries(), Path("graders.csv")).figures.bias
+        >>> Agreement.of(study, study.entries()).report["bias"]
     """
 
     captures: list[Entry]
-    theirs: Floats
-    left_out: Counter[str]
     graders: list[str]
+    grades: Floats
+    left_out: Counter[str]
+    line: GradersLine | None
 
     @classmethod
-    def of(cls, entries: list[Entry], path: Path) -> Self:
-        """Several grades of one photograph, in columns or in rows, are averaged."""
-        sheet = Sheet.read(path)
-        numbered = [
-            place for place, heading in enumerate(sheet.headings) if NUMBERED_GRADES.fullmatch(letters(heading))
-        ]
-        single = sheet.column(("vcdr", "cdr", "verticalcdr"))
-        columns = numbered if single is None else [single]
-        if not columns:
-            raise FundusError(
-                f"{path} has no column headed `vcdr`, or `vcdr_1`, `vcdr_2` and so on for several graders."
-            )
-        by_name = {entry.name: entry for entry in entries}
-        directory, grades, left_out = (
-            Directory({name: Path(name) for name in by_name}),
-            defaultdict[str, list[float]](list),
-            Counter[str](),
+    def of(cls, study: Study, entries: list[Entry]) -> Self | None:
+        """With the grades that `agree` last took, and the readings as they are now. None if there are too few."""
+        with study.reading() as rows:
+            about, graded = rows.about(GRADING), rows.grades()
+        if not about:
+            return None
+        graders, left_out = json.loads(about)["graders"], Counter(json.loads(about)["left_out"])
+        shown = {entry.key: entry for entry in entries if entry.key in graded}
+        left_out.update(entry.fate for entry in shown.values() if not entry.usable)
+        left_out.update("not_in_the_study" for key in graded if key not in shown)
+        captures = [entry for entry in shown.values() if entry.usable]
+        grades = np.array([list(map(graded[str(entry.key)].get, graders)) for entry in captures], float)
+        return (
+            cls(captures, graders, grades, left_out, GradersLine.used_by(study)) if captures[MIN_PAIRS - 1 :] else None
         )
-        written: dict[str, str] = {}
-        for name, *given in zip(
-            sheet.files(), *(sheet.values(place, typed.ratio_from) for place in columns), strict=True
-        ):
-            found, values = directory.find(name), [value for value in given if value is not None]
-            if found and typed.plain(written.setdefault(found, name)) != typed.plain(name):
-                raise FundusError(f"In {path}, both {written[found]} and {name} could be the study's {found}.")
-            if found and values:
-                grades[found] += values
-            else:
-                left_out["not_in_the_study" if values else "not_graded"] += 1
-        captures = [by_name[name] for name in grades if by_name[name].usable]
-        for entry in (by_name[name] for name in grades if not by_name[name].usable):
-            left_out["rejected" if entry.decision == "rejected" else entry.status] += 1
-        if len(captures) < MIN_PAIRS:
-            raise FundusError(
-                f"Only {len(captures)} of the files in {path} have both a grade and a reading; it takes {MIN_PAIRS}."
-                f" The study's files have names such as {next(iter(by_name), 'none')}."
-            )
-        theirs = np.array([np.mean(grades[capture.name]) for capture in captures])
-        return cls(captures, theirs, left_out, [sheet.headings[place] for place in columns])
 
-    @property
+    @cached_property
     def ours(self) -> Floats:
         return np.array([capture.vcdr for capture in self.captures])
 
-    @property
-    def figures(self) -> Figures:
-        return Figures.of(self.ours, self.theirs)
+    @cached_property
+    def theirs(self) -> Floats:
+        return np.nanmean(self.grades, 1)
 
-    def calibration(self) -> GradersLine | None:
-        """Of the readings that are the models' own."""
-        own = np.array([not capture.corrected for capture in self.captures])
-        captures = [capture for capture, is_own in zip(self.captures, own, strict=True) if is_own]
-        keys = [str(capture.key) for capture in captures]
-        people = [capture.person or key for capture, key in zip(captures, keys, strict=True)]
-        return GradersLine.fitted(keys, people, self.ours[own], self.theirs[own])
+    def fitted_line(self) -> GradersLine | None:
+        return GradersLine.fitted(self.captures, self.theirs)
 
-    def report(self) -> dict[str, Any]:
+    @cached_property
+    def report(self) -> Report:
         """What agreement.json holds."""
-        corrected = sum(bool(capture.corrected) for capture in self.captures)
-        report = self.figures._asdict() | {"graders": self.graders, "corrected": corrected, "left_out": self.left_out}
+        people = numbers_for(capture.person or capture.key for capture in self.captures)
         models = np.array([capture.vcdr_model for capture in self.captures], float)
+        corrected = sum(bool(capture.corrected) for capture in self.captures)
+        report = figures(self.ours, self.theirs, people)
+        report |= {"graders": self.graders, "corrected": corrected, "left_out": dict(sorted(self.left_out.items()))}
         if corrected and (read := ~np.isnan(models)).sum() >= MIN_PAIRS:
-            report["models_alone"] = Figures.of(models[read], self.theirs[read])._asdict()
-        if calibration := self.calibration():
-            held_out = np.array([calibration.applied(capture) for capture in self.captures])
-            line = dict(zip(("intercept", "slope"), map(RATIO.stored, calibration.line), strict=True))
-            report["calibration"] = line | {"cross_validated": Figures.of(held_out, self.theirs)._asdict()}
-        return report
+            report["models_alone"] = figures(models[read], self.theirs[read], people[read])
+        if line := self.line or self.fitted_line():
+            held_out = figures(line.applied(self.captures)[0], self.theirs, people)
+            intercept, slope = map(RATIO.stored, line.line)
+            report["calibration"] = {"intercept": intercept, "slope": slope, "cross_validated": held_out}
+        each = {grader: self._against_the_rest(place, models, people) for place, grader in enumerate(self.graders)}
+        return report | {"each_grader": {grader: found for grader, found in each.items() if found}}
+
+    def _against_the_rest(self, place: int, models: Floats, people: Numbers) -> Report | None:
+        """One grader, and the models before any correction, against the mean of the others on the same pictures."""
+        one, others = self.grades[:, place], np.delete(self.grades, place, 1)
+        if (both := ~np.isnan(one + models) & ~np.isnan(others).all(1)).sum() < MIN_PAIRS:
+            return None
+        one, models, rest, people = one[both], models[both], np.nanmean(others[both], 1), people[both]
+        excess = jackknife(lambda _, mean: mean, [abs(models - rest) - abs(one - rest)], people)
+        sides = {"grader": figures(one, rest, people), "model": figures(models, rest, people)}
+        return sides | _with_intervals({"excess_error": excess})
+
+
+def figures(ours: Floats, theirs: Floats, people: Numbers) -> Report:
+    """The ICC is of absolute agreement between single readings: two-way, or ICC(2,1)."""
+    differences, sums = ours - theirs, ours + theirs - (ours + theirs).mean()
+    moments = [differences, differences**2]
+    fisher = jackknife(
+        lambda *means: np.arctanh(_icc(*means).clip(-1 + 1e-9, 1 - 1e-9)), [*moments, sums, sums**2], people
+    )
+    report = _with_intervals(
+        {
+            "bias": jackknife(lambda _, bias: bias, [differences], people),
+            "lower_limit": jackknife(lambda n, d, dd: d - Z_95 * np.sqrt(_variance(n, d, dd)), moments, people),
+            "upper_limit": jackknife(lambda n, d, dd: d + Z_95 * np.sqrt(_variance(n, d, dd)), moments, people),
+            "icc": Estimate(*(each and float(np.tanh(each)) for each in fisher)),
+            "mean_absolute_difference": jackknife(lambda _, mean: mean, [abs(differences)], people),
+        }
+    )
+    report["limits"] = [report.pop("lower_limit"), report.pop("upper_limit")]
+    counts = {"n": len(ours), "people": len(np.unique(people))}
+    return counts | report | {"at_0.7": _at_the_line(ours, theirs, people)}
+
+
+def _variance(count: Floats, mean: Floats, mean_square: Floats) -> Floats:
+    return np.maximum(mean_square - mean**2, 0) * count / (count - 1)
+
+
+def _icc(count: Floats, bias: Floats, squares: Floats, *sums: Floats) -> Floats:
+    between, error = _variance(count, *sums) / 2, _variance(count, bias, squares) / 2
+    total = between + error + bias**2 - 2 * error / count
+    return np.where(total > 1e-12, (between - error) / total, np.nan)
+
+
+def _at_the_line(ours: Floats, theirs: Floats, people: Numbers) -> Report:
+    """Whether the two agree that a vCDR is 0.7 or more. Sensitivity and specificity take theirs for the truth."""
+
+    def kappa(_: Floats, same: Floats, one: Floats, other: Floats) -> Floats:
+        return 1 - (1 - same) / (one + other - 2 * one * other)
+
+    we, they = (each.round(RATIO.stored_decimals) >= LARGE for each in (ours, theirs))
+    counts = {"both": we & they, "only_ours": we & ~they, "only_theirs": ~we & they, "neither": ~we & ~they}
+    found = jackknife(kappa, [each.astype(float) for each in (we == they, we, they)], people)
+    estimates = {
+        "agreement": share(we == they, people),
+        "sensitivity": share(we[they], people[they]),
+        "specificity": share(~we[~they], people[~they]),
+        # Leaving people out shows no doubt where the two never differ.
+        "kappa": Estimate(*(each and min(max(each, -1), 1) for each in found[: 1 if found.low == found.high else 3])),
+    }
+    return {name: int(marks.sum()) for name, marks in counts.items()} | _with_intervals(estimates)
+
+
+def _with_intervals(estimates: dict[str, Estimate]) -> Report:
+    stored = {name: [each and RATIO.stored(each) for each in estimate] for name, estimate in estimates.items()}
+    return {name: each[0] for name, each in stored.items()} | {"intervals": {n: each[1:] for n, each in stored.items()}}

@@ -3,6 +3,7 @@
 from fundus_demo.study.exports.folder import (
     bring_up_to_date,
     eyes_csv,
+    people_csv,
     results_csv,
     summary_html,
     write_or_beside,
@@ -14,6 +15,7 @@ __all__ = [
     "bring_up_to_date",
     "eyes_csv",
     "kept_up_to_date",
+    "people_csv",
     "results_csv",
     "summary_html",
     "write_or_beside",

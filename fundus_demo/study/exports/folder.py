@@ -1,7 +1,8 @@
 """Everything that is made from a study: its tables, summary, masks and overlays, in its folder or as downloads."""
 
+import json
 import zipfile
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,37 +10,54 @@ from filelock import FileLock
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, SETTINGS
-from fundus_demo.study.cohort.calibration import calibrated_entries
-from fundus_demo.study.cohort.eyes import count_unplaced, eyes_of
+from fundus_demo.study.cohort.whole import Cohort
 from fundus_demo.study.entries import Entry
-from fundus_demo.study.exports.summary import summary_page
-from fundus_demo.study.exports.tables import eyes_table, results_table
+from fundus_demo.study.exports.summary import agreement_figure, flow_figure, summary_page
+from fundus_demo.study.exports.tables import eyes_table, people_table, percentiles_table, results_table
 from fundus_demo.study.store import outputs, pictures
+from fundus_demo.study.store.database import GRADING
 from fundus_demo.study.study import Study
 
-EYES, SUMMARY, LOCK = "eyes.csv", "summary.html", ".export.lock"
-PASSED_OVER = "passed_over.csv"
+PASSED_OVER, LOCK = "passed_over.csv", ".export.lock"
 PICTURES_IN_A_COMMIT = 200
+
+# One that gives None has nothing to tell, and any earlier file of its name goes.
+Maker = Callable[[Cohort], bytes | str | None]
+FILES: dict[str, Maker] = {
+    RESULTS: lambda cohort: results_table(cohort.entries),
+    "eyes.csv": eyes_table,
+    "people.csv": people_table,
+    "percentiles.csv": percentiles_table,
+    "flow.svg": flow_figure,
+    "summary.html": summary_page,
+}
+OF_GRADES: dict[str, Maker] = {
+    "agreement.json": lambda cohort: cohort.agreement and json.dumps(cohort.agreement.report, indent=2) + "\n",
+    "agreement.svg": agreement_figure,
+}
 
 
 def results_csv(study: Study, group: str | None = None) -> bytes:
-    return results_table(calibrated_entries(study, group))
+    return results_table(Cohort(study, group).entries)
 
 
 def eyes_csv(study: Study, group: str | None = None) -> bytes | None:
     """None where no photograph's person and eye are known."""
-    eyes = eyes_of(study, entries := calibrated_entries(study, group))
-    return eyes_table(entries, eyes) if eyes else None
+    return eyes_table(Cohort(study, group))
+
+
+def people_csv(study: Study, group: str | None = None) -> bytes | None:
+    """None where no photograph's person is known."""
+    return people_table(Cohort(study, group))
 
 
 def summary_html(study: Study, group: str | None = None) -> bytes:
-    entries = calibrated_entries(study, group)
-    return summary_page(study, entries, eyes_of(study, entries))
+    return summary_page(Cohort(study, group))
 
 
 def write_zip(study: Study, path: Path, group: str | None = None, ids: Container[int] | None = None) -> None:
     """The table and the masks of every photograph, of one group's, or of those with these ids."""
-    entries = [entry for entry in calibrated_entries(study, group) if ids is None or entry.id in ids]
+    entries = [entry for entry in Cohort(study, group).entries if ids is None or entry.id in ids]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(study.folder / SETTINGS, SETTINGS)
         archive.writestr(RESULTS, results_table(entries))
@@ -57,22 +75,27 @@ def write_results(study: Study) -> list[str]:
 def bring_up_to_date(study: Study) -> list[str]:
     """Make the folder's files follow the study, and give notes on any that could not."""
     with FileLock(study.folder / LOCK):
-        notes = _redraw(study)
-        entries = calibrated_entries(study)
-        notes += write_or_beside(study, RESULTS, results_table(entries))
-        if eyes := eyes_of(study, entries):
-            notes += write_or_beside(study, EYES, eyes_table(entries, eyes))
-        else:
-            study.outputs.remove([EYES])
-        notes += write_or_beside(study, SUMMARY, summary_page(study, entries, eyes))
-    if eyes and (unplaced := count_unplaced(entries, eyes)):
-        notes.append(f"Not in {EYES}, because the person or the eye is not known: {unplaced} of the photographs.")
+        notes, cohort = _redraw(study), Cohort(study)
+        for name, make in (FILES | OF_GRADES if study.database.about(GRADING) else FILES).items():
+            notes += write_or_beside(study, name, make(cohort))
+    if cohort.eyes and (unplaced := len(cohort.entries) - sum(len(each.captures) for each in cohort.eyes.values())):
+        notes.append(f"Not in eyes.csv, because the person or the eye is not known: {unplaced} of the photographs.")
+    if merged := sum("undated_captures" in visit.checks for visit in cohort.eyes.values()):
+        notes.append(
+            f"Photographed more than once, with neither a date nor a visit: {merged} of the eyes. Each has one row in"
+            " eyes.csv, and gives no repeatability. A column or field `date` or `visit` tells sittings apart."
+        )
     return notes
 
 
-def write_or_beside(study: Study, name: str, data: bytes) -> list[str]:
+def write_or_beside(study: Study, name: str, made: bytes | str | None) -> list[str]:
     """A file that was edited, or that Excel has locked, stays as it is, and the new one goes beside it."""
     beside = Path(name).with_stem(f"{Path(name).stem}-latest").name
+    if made is None:
+        with suppress(PermissionError):
+            study.outputs.remove([beside, name])
+        return [f"{study.folder / name} is out of date, and could not be removed."] * study.outputs.exists(name)
+    data = made.encode() if isinstance(made, str) else made
     try:
         if study.outputs.keep(name, data):
             with suppress(PermissionError):

@@ -1,14 +1,18 @@
-"""results.csv and eyes.csv."""
+"""results.csv, eyes.csv, people.csv and percentiles.csv."""
 
 from collections.abc import Callable
 from dataclasses import fields
 from operator import attrgetter
 
 from fundus_demo.files.sheets.writing import csv_bytes
-from fundus_demo.study.cohort.eyes import Eyes, EyeVisit, Sitting
-from fundus_demo.study.entries import FACT_COLUMNS, RESULT_COLUMNS, Entry
+from fundus_demo.pipeline.columns import RATIO
+from fundus_demo.study.cohort.distribution import Spread
+from fundus_demo.study.cohort.estimates import Estimate
+from fundus_demo.study.cohort.eyes import EyeVisit, Sitting
+from fundus_demo.study.cohort.people import PersonVisit, Sides
+from fundus_demo.study.cohort.whole import Cohort
+from fundus_demo.study.entries import CALIBRATED, FACT_COLUMNS, PERSON_COLUMNS, RESULT_COLUMNS, Entry, own_heading
 
-CALIBRATED = "vcdr_calibrated"
 OF_THE_CAPTURE = tuple(name for name in RESULT_COLUMNS if name != "eye")
 OF_THE_VISIT = tuple(each.name for each in fields(EyeVisit)[2:])
 EYE_COLUMNS = (*Sitting._fields, "file", "captures", *OF_THE_CAPTURE, *OF_THE_VISIT)
@@ -24,8 +28,8 @@ def results_table(entries: list[Entry]) -> bytes:
     return csv_bytes(["file", *RESULT_COLUMNS, *known, *further], rows)
 
 
-def eyes_table(entries: list[Entry], eyes: Eyes) -> bytes:
-    further, further_cells = _further(entries)
+def eyes_table(cohort: Cohort) -> bytes | None:
+    further, further_cells = _further(cohort.entries)
     of_capture, of_visit = attrgetter(*OF_THE_CAPTURE), attrgetter(*OF_THE_VISIT)
 
     def row(sitting: Sitting, visit: EyeVisit) -> tuple[object, ...]:
@@ -33,12 +37,50 @@ def eyes_table(entries: list[Entry], eyes: Eyes) -> bytes:
         shown = best if best.usable else Entry(**{name: getattr(best, name) for name in WHY_NOT})
         return *sitting, best.name, len(visit.captures), *of_capture(shown), *of_visit(visit), *further_cells(shown)
 
-    return csv_bytes([*EYE_COLUMNS, *further], map(row, eyes, eyes.values()))
+    return csv_bytes([*EYE_COLUMNS, *further], map(row, cohort.eyes, cohort.eyes.values())) if cohort.eyes else None
+
+
+def people_table(cohort: Cohort) -> bytes | None:
+    """A column of the sheet is empty where a visit's rows disagree, and then each eye's is given as well."""
+    visits = cohort.people.values()
+    further: dict[str, list[object]] = {}
+    for heading in (headings := _sheets_own(cohort.entries)):
+        said = [visit.said(heading) for visit in visits]
+        further[heading] = [min(cells) if len(cells) == 1 else None for cells in said]
+        for side in ("right", "left") if any(len(cells) > 1 for cells in said) else ():
+            own = [visit.eyes[side].facts.others.get(heading) if side in visit.eyes else None for visit in visits]
+            further[own_heading(f"{heading}_{side}", {*headings, *further})] = [*own]
+    if cohort.line:
+        for side, *cells in zip(Sides._fields, *(visit.sides(CALIBRATED[0]) for visit in visits), strict=True):
+            further[own_heading(f"{CALIBRATED[0]}_{side}", further)] = cells
+
+    def row(who: tuple[str, ...], visit: PersonVisit, *cells: object) -> tuple[object, ...]:
+        return *who, *visit.sides("vcdr"), visit.asymmetry, visit.sides("disc_size").mean, visit.checks, *cells
+
+    rows = map(row, cohort.people, visits, *further.values())
+    return csv_bytes([*FACT_COLUMNS, *PERSON_COLUMNS, *further], rows) if visits else None
+
+
+def percentiles_table(cohort: Cohort) -> bytes | None:
+    ends = {name: ("", "_low", "_high") for name, kind in Spread.__annotations__.items() if kind is Estimate}
+    rows = [
+        [RATIO.stored(part) if isinstance(part, float) else part for cell in spread for part in _parts(cell)]
+        for spread in cohort.distribution.spreads
+    ]
+    return csv_bytes([name + end for name in Spread._fields for end in ends.get(name, [""])], rows) if rows else None
+
+
+def _parts(cell: object) -> tuple[object, ...]:
+    return cell if isinstance(cell, Estimate) else (cell,)
+
+
+def _sheets_own(entries: list[Entry]) -> list[str]:
+    return list({name: None for entry in entries for name in entry.facts.others})
 
 
 def _further(entries: list[Entry]) -> tuple[list[str], Callable[[Entry], list[object]]]:
-    """The sheet's own columns and the calibrated one, if there are any, and what gives an entry's cells of them."""
-    others = list({name: None for entry in entries for name in entry.facts.others})
+    """The sheet's own columns and the calibrated ones, if there are any, and what gives an entry's cells of them."""
+    others, calibrated = _sheets_own(entries), attrgetter(*CALIBRATED)
     if all(entry.vcdr_calibrated is None for entry in entries):
         return others, lambda entry: [*map(entry.facts.others.get, others)]
-    return [*others, CALIBRATED], lambda entry: [*map(entry.facts.others.get, others), entry.vcdr_calibrated]
+    return [*others, *CALIBRATED], lambda entry: [*map(entry.facts.others.get, others), *calibrated(entry)]

@@ -120,6 +120,23 @@ class Rows:
         self._connection.executemany("DELETE FROM listed WHERE sheet = ?", zip(instead_of))
         self._connection.executemany("INSERT OR REPLACE INTO listed VALUES (?, ?)", ((name, sheet) for name in names))
 
+    def about(self, name: str) -> str | None:
+        return next((value for (value,) in self._execute("SELECT value FROM about WHERE name = ?", [name])), None)
+
+    def note(self, name: str, value: str) -> None:
+        self._execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
+
+    def grades(self) -> dict[str, dict[str, float]]:
+        """Each picture's, by its graders."""
+        found: dict[str, dict[str, float]] = {}
+        for key, grader, vcdr in self._execute("SELECT key, grader, vcdr FROM grades"):
+            found.setdefault(key, {})[grader] = vcdr
+        return found
+
+    def keep_grades(self, grades: dict[tuple[str, str], float]) -> None:
+        self._execute("DELETE FROM grades")
+        self._connection.executemany("INSERT INTO grades VALUES (?, ?, ?)", ((*k, v) for k, v in grades.items()))
+
     def know_pixels(self, key: str, digest: str) -> set[str]:
         """Files with the same pixels take over each other's decisions so far. Gives the keys that got any."""
         self._execute("INSERT OR REPLACE INTO pixels VALUES (?, ?)", [key, digest])

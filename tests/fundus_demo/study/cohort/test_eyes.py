@@ -172,10 +172,10 @@ def test_the_summary(cohort, table, analyzer, drawn):
     for words in (
         "5 of 7 photographs",
         "(no_disc)</td><td>1<",
-        "0 were accepted, 1 corrected and 1 rejected",
+        "(declined by the software: 1; rejected on review: 1)",
         f"standard deviation of {within_eye:.3f}",
         f"less than {2.772 * within_eye:.3f}",
-        "Eye visits: 4.",
+        "Eyes: 3,",
         f"revision {analyzer.release.revision}",
     ):
         assert words in page
