@@ -5,7 +5,7 @@ import numpy as np
 from fundus_demo.core.geometry import Floats
 from fundus_demo.present.svg import INK, LARGE, PALE, Chart
 
-BINS = 40
+BINS, MOST_DOTS = 40, 5000
 # Of the flow, in the picture's units: a line of text, and the left and right of the two columns of boxes.
 LINE, KEPT, LEFT_OUT = 17, (2, 338), (356, 678)
 
@@ -25,7 +25,7 @@ def against_disc_size(sizes: Floats, readings: Floats) -> str:
     across = float(sizes.min()) - 0.02, float(sizes.max()) + 0.02
     chart = Chart("vCDR, by the size of the disc", across, (0, 1), LARGE)
     chart.axes(across="The disc's height over its distance from the fovea (disc_size)", up="vCDR")
-    chart.dots(*_thinned(sizes, readings), 2.5, opacity=0.4)
+    chart.dots(*_thinned(sizes, readings), radius=2.5, opacity=0.4)
     ends = np.percentile(sizes, (1, 99))
     chart.line(ends, np.polyval(np.polyfit(sizes, readings, 1), ends).clip(0, 1), INK)
     return str(chart)
@@ -63,21 +63,18 @@ def _height(box: list[str]) -> int:
     return LINE * len(box) + 20
 
 
-def _thinned(across: Floats, up: Floats) -> Floats:
+def _thinned(across: Floats, up: Floats) -> tuple[Floats, Floats]:
     """Of many thousands of dots, those that nearly coincide are drawn once."""
-    if len(across) < 5000:
-        return np.array([across, up])
-    cells = np.unique(
-        np.round(across / (np.ptp(across) or 1) * 150) + 1j * np.round(up / (np.ptp(up) or 1) * 80), return_index=True
-    )[1]
-    return np.array([across[cells], up[cells]])
+    cells = np.round(150 * across / (np.ptp(across) or 1)) + 1j * np.round(80 * up / (np.ptp(up) or 1))
+    shown = np.unique(cells, return_index=True)[1] if len(cells) > MOST_DOTS else slice(None)
+    return across[shown], up[shown]
 
 
 def bland_altman(ours: Floats, theirs: Floats, bias: float, limits: tuple[float, float]) -> str:
     reach = 1.1 * max(np.abs(ours - theirs).max(), *np.abs(limits), 0.05)
     chart = Chart("The differences from the graders, by vCDR", (0, 1), (-reach, reach), LARGE)
     chart.axes(across=f"Mean of the two vCDRs ({len(ours):,} photographs)", up="fundus-demo less graders")
-    chart.dots(*_thinned((ours + theirs) / 2, ours - theirs), 3, opacity=0.5)
+    chart.dots(*_thinned((ours + theirs) / 2, ours - theirs), radius=3, opacity=0.5)
     for name, value in zip(("bias", "lower limit", "upper limit"), (bias, *limits), strict=True):
         chart.line((0, 1), value, INK, dashed=name != "bias")
         chart.text(0, value, f"{name} {value:+.3f}", (6, -5), "start")

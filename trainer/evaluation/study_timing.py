@@ -27,6 +27,7 @@ from fundus_demo.study.study import Study
 
 EXAMPLE = Path(fundus_demo.__file__).parent / "ui" / "example.jpg"
 REAL_FILES = 12
+SCATTERED = ("vcdr", "vcdr_model", "quality", "disc_size")
 
 
 def large_study(folder: Path, count: int) -> Study:
@@ -44,11 +45,10 @@ def large_study(folder: Path, count: int) -> Study:
             if number < REAL_FILES:
                 path.write_bytes(data := EXAMPLE.read_bytes() + bytes(number))
                 key = content_key(data)
-            scattered = dict(
-                zip(("vcdr", "vcdr_model", "quality"), random.beta(9, 9, 3).round(4).tolist(), strict=True)
-            )
+            scattered = dict(zip(SCATTERED, random.beta(9, 9, len(SCATTERED)).round(4).tolist(), strict=True))
             entry = replace(outcome.entry, key=key, eye="right" if number % 2 else "left", **scattered)
-            facts = Facts(f"P{number // 8}", date=("2021-03-01", "2026-03-01")[number // 2 % 2], others={"age": "61"})
+            person, date = number // 8, ("2021-03-01", "2026-03-01")[number // 2 % 2]
+            facts = Facts(f"P{person}", date=date, others={"age": str(40 + person % 45), "sex": "FM"[person % 2]})
             own = replace(outcome, entry=entry, thumbnail=outcome.thumbnail if path.name in shown else None)
             rows.put(path.name, places.stored(study.home, path), facts, own)
     unchanged = Comparison(reading := analyzer.analyze(EXAMPLE), reading, True, change=0.01, smallest_change=0.1)
@@ -67,7 +67,7 @@ def main(count: int = 50_000) -> None:
             "save a decision": lambda: study.decide(str(study.entry(1).key), verdict="accepted"),
             "the next photograph": lambda: study.exhibit(2).close_up,
             "results.csv alone": lambda: write_results(study),
-            "results.csv, eyes.csv and the summary": lambda: exports.bring_up_to_date(study),
+            "every table and the summary": lambda: exports.bring_up_to_date(study),
         }
         print(f"{count:,} rows, {study.database.path.stat().st_size / 1e6:.0f} MB")
         for name, step in steps.items():

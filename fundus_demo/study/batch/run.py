@@ -68,7 +68,8 @@ class Batch:
     def run(self, study: Study) -> "Done":
         with _alone(study):
             folder.refuse_an_edited_table(study)
-            plan = make_plan(study, self.files, sheet := self.sheet and places.stored(study.home, self.sheet))
+            sheet = places.stored(study.home, self.sheet) if self.sheet else None
+            plan = make_plan(study, self.files, sheet)
             if plan.clashes and not self.replace:
                 more = f" and {len(plan.clashes) - 1} more" if plan.clashes[1:] else ""
                 raise OtherPhotographs(
@@ -135,7 +136,7 @@ class Batch:
         with study.reading() as rows:
             for step, known in zip(steps, facts, strict=True):
                 # A patch of an eye that was photographed again spares the comparison a second decoding.
-                repeated = captures[known.person, known.eye] > (2 if known.eye == "unknown" else 1)
+                repeated = captures[known.person or "", known.eye] > (2 if known.eye == "unknown" else 1)
                 file, turn = replace(step.file, name=step.name), rows.turn_of(step.key)
                 tasks.append(Task(file, replace(known, others={}), turn, repeated, step.name in shown))
         model = "bundled" if self.release.is_bundled else str(self.release.folder.absolute())

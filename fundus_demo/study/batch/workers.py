@@ -48,7 +48,7 @@ def _in_a_pool(job: Job, tasks: list[Task], count: int) -> Outcomes:
     has_one_thread = len(list(Path("/proc/self/task").glob("*"))) == 1
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork" if has_one_thread else "spawn"), _start_worker)
     try:
-        for future in run_ahead((pool.submit(job, task) for task in tasks), TASKS_AHEAD * count):
+        for future in run_ahead((pool.submit(job.__call__, task) for task in tasks), TASKS_AHEAD * count):
             yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)

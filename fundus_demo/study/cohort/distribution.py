@@ -27,11 +27,11 @@ NO_VALUE, MIXED = "(no value)", "(eyes differ)"
 
 
 class Spread(NamedTuple):
-    """A row of percentiles.csv. `readings` is "all", or "without_unreviewed"."""
+    """A row of percentiles.csv. `by` is empty for the whole study, and `readings` "all" or "without_unreviewed"."""
 
     measure: str
-    by: str | None
-    group: str | None
+    by: str
+    group: str
     readings: str
     n: int
     people: int
@@ -125,20 +125,19 @@ class Distribution:
         if (count := len(self._groups(by)[0])) > MOST_GROUPS:
             raise FundusError(f"{heading} has {count:,} different values, and there can be {MOST_GROUPS} groups.")
 
-    def _spreads(self, sample: Sample, chosen: Numbers, *group: str) -> Iterator[Spread]:
+    def _spreads(self, sample: Sample, chosen: Numbers, by: str = "", group: str = "") -> Iterator[Spread]:
         chosen = chosen[np.argsort(sample.values[chosen], kind="stable")]
         reviewed = chosen[~self.unreviewed[sample.sources[:, chosen]].any(0)]
         threshold = MARKED_DIFFERENCE if sample.measure == "asymmetry" else LARGE
         for readings, places in {"all": chosen, "without_unreviewed": reviewed}.items():
             if len(values := sample.values[places]):
                 people = np.unique(self.people[sample.sources[0, places]], return_inverse=True)[1]
-                yield Spread(
-                    *(sample.measure, *(group or (None, None)), readings, len(values), int(people.max()) + 1),
-                    *(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else None),
-                    *np.percentile(values, (2.5, 25, 50, 75)).tolist(),
-                    *(percentile(values, people, percent) for percent in (97.5, 99.5)),
-                    *(threshold, share(values >= threshold, people)),
-                )
+                p2_5, p25, median, p75 = np.percentile(values, (2.5, 25, 50, 75)).tolist()
+                who = sample.measure, by, group, readings, len(values), int(people.max()) + 1
+                sd = float(values.std(ddof=1)) if len(values) > 1 else None
+                upper = percentile(values, people, 97.5), percentile(values, people, 99.5)
+                large = share(values >= threshold, people)
+                yield Spread(*who, float(values.mean()), sd, p2_5, p25, median, p75, *upper, threshold, large)
 
     def _by_default(self) -> list[str]:
         few = (each for each in ("visit", *self.headings) if 1 < len(set(self._cells(each)) - {""}) <= FEW_VALUES)

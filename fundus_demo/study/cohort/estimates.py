@@ -55,7 +55,7 @@ def percentile(rising: Floats, people: Numbers, percent: float) -> Estimate:
     return Estimate(value, float(rising[max(first, 0)]) if low else None, float(rising[last]) if high < count else None)
 
 
-def jackknife(figure: Callable[..., Floats], terms: list[Floats], people: Numbers) -> Estimate:
+def jackknife(figure: Callable[..., Floats], terms: Iterable[Floats], people: Numbers) -> Estimate:
     """A figure that follows from the means of some terms, with an interval from leaving each person out in turn."""
     people = np.unique(people, return_inverse=True)[1]
     sums = np.array([np.bincount(people, term) for term in (np.ones(len(people)), *terms)])

@@ -104,7 +104,7 @@ def _is_news(study: Study, entry: Entry, outlines: Segmentation, was_settled: bo
         present = rows.analysis(entry).correction
         if not was_settled and rows.decisions.ever_drawn(entry.key, outlines):
             return False
-    return not present or np.count_nonzero(present.mask() != outlines.mask()) > STRAY_PIXELS
+    return not present or int(np.count_nonzero(present.mask() != outlines.mask())) > STRAY_PIXELS
 
 
 def _corrections_in(archive: Path, study: Study, entries: dict[str, Entry], problems: list[str]) -> list[Labelled]:
@@ -134,7 +134,7 @@ def _edited_in_place(study: Study, entries: dict[str, Entry]) -> dict[Label, tup
     with study.reading() as rows:
         named = {name: by_key[key] for name, key in rows.former_keys().items() if key in by_key} | entries
     owners = {pictures.mask_path(kind, name): name for name in named for kind in ("corrected", *MODELS)}
-    found = {}
+    found: dict[Label, tuple[Entry, str, bool]] = {}
     for path, was_settled in study.outputs.news_among(owners).items():
         labels, _ = find_labels([study.outputs.path(path)], [owners[path].rpartition("/")[2]])
         found |= dict.fromkeys(labels.values(), (named[owners[path]], path, was_settled))

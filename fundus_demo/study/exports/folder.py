@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, SETTINGS
+from fundus_demo.study.cohort.eyes import count_unplaced
 from fundus_demo.study.cohort.whole import Cohort
 from fundus_demo.study.entries import Entry
 from fundus_demo.study.exports.summary import agreement_figure, flow_figure, summary_page
@@ -32,7 +33,7 @@ FILES: dict[str, Maker] = {
     "summary.html": summary_page,
 }
 OF_GRADES: dict[str, Maker] = {
-    "agreement.json": lambda cohort: cohort.agreement and json.dumps(cohort.agreement.report, indent=2) + "\n",
+    "agreement.json": lambda cohort: json.dumps(cohort.agreement.report, indent=2) if cohort.agreement else None,
     "agreement.svg": agreement_figure,
 }
 
@@ -78,7 +79,7 @@ def bring_up_to_date(study: Study) -> list[str]:
         notes, cohort = _redraw(study), Cohort(study)
         for name, make in (FILES | OF_GRADES if study.database.about(GRADING) else FILES).items():
             notes += write_or_beside(study, name, make(cohort))
-    if cohort.eyes and (unplaced := len(cohort.entries) - sum(len(each.captures) for each in cohort.eyes.values())):
+    if cohort.eyes and (unplaced := count_unplaced(cohort.entries, cohort.eyes)):
         notes.append(f"Not in eyes.csv, because the person or the eye is not known: {unplaced} of the photographs.")
     if merged := sum("undated_captures" in visit.checks for visit in cohort.eyes.values()):
         notes.append(

@@ -94,8 +94,9 @@ def flow_figure(cohort: Cohort) -> str:
 
 
 def agreement_figure(cohort: Cohort) -> str | None:
-    found = cohort.agreement
-    return found and plots.bland_altman(found.ours, found.theirs, found.report["bias"], found.report["limits"])
+    if not (found := cohort.agreement):
+        return None
+    return plots.bland_altman(found.ours, found.theirs, found.report["bias"], found.report["limits"])
 
 
 def summary_page(cohort: Cohort) -> bytes:
@@ -140,9 +141,9 @@ def _distribution(found: Distribution) -> dict[str, Any]:
     first = found.samples[0].first()
     vcdr, sizes, people = found.samples[0].values[first], found.column("disc_size")[first], found.people[first]
     unit = "Eyes" if found.of_eyes else "Photographs"
-    facts = {"spreads": found.spreads, "unit": unit, "size": None}
+    facts: dict[str, Any] = {"spreads": found.spreads, "unit": unit, "size": None}
     facts["histogram"] = plots.histogram(vcdr, vcdr[~found.unreviewed[first]], unit) if len(first) else None
-    vcdr, sizes, people = (each[~np.isnan(sizes)] for each in (vcdr, sizes, people))
+    vcdr, sizes, people = vcdr[sized := ~np.isnan(sizes)], sizes[sized], people[sized]
     if len(np.unique(sizes)) >= FEWEST_FOR_A_SLOPE:
         terms = [sizes, vcdr, sizes * vcdr, sizes**2]
         slope = jackknife(lambda _, x, y, xy, xx: (xy - x * y) / (xx - x**2) / 10, terms, people)

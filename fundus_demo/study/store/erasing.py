@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Collection
-from contextlib import suppress
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.study.store import pictures
@@ -37,10 +36,7 @@ def _erase_files(connection: sqlite3.Connection, outputs: Outputs, names: set[st
         for path in pictures.every_path(name):
             connection.execute("DELETE FROM outputs WHERE name IN (?, ?)", [path, SETTLED + path])
             if outputs.exists(path):
-                outputs.path(path).unlink()
-            with suppress(OSError):  # a folder may be named after the person, and goes if it is empty
-                for folder in outputs.path(path).parents[: name.count("/")]:
-                    folder.rmdir()
+                outputs.delete(path)
 
 
 def _erase_pictures(connection: sqlite3.Connection, keys: set[str], shown: set[str]) -> None:

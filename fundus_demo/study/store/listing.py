@@ -32,7 +32,7 @@ CELLS = TypeAdapter(Entry)
 def columns_of(entry: Entry) -> dict[str, object]:
     cells = {name: spelled(getattr(entry, name)) for name in IN_CELLS}
     cells = {name: storable(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
-    shown = entry.name, entry.person, entry.date, entry.visit, entry.eye != "unknown" and f"{entry.eye} eye"
+    shown = entry.name, entry.person, entry.date, entry.visit, None if entry.eye == "unknown" else f"{entry.eye} eye"
     return {
         **{"key": entry.key, "name": entry.name, "list": entry.group, "path": entry.place},
         **{"facts": json.dumps(vars(entry.facts)), "cells": json.dumps(cells, separators=(",", ":"))},

@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fundus_demo.files.paths import long_path
@@ -91,7 +92,14 @@ class Outputs:
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
             if self.exists(name) and not self.changed(name):
-                self.path(name).unlink()
+                self.delete(name)
+
+    def delete(self, name: str) -> None:
+        """Even if it was edited. A folder may be named after a person, so one that is left empty goes too."""
+        self.path(name).unlink()
+        with suppress(OSError):
+            for folder in self.path(name).parents[: contained(name).count("/")]:
+                folder.rmdir()
 
     def _wrote(self, name: str, data: bytes) -> bool:
         with self._database.reading() as connection:

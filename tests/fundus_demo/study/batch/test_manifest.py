@@ -80,11 +80,67 @@ def test_a_workbook(read, tmp_path):
         (CLEAN.replace("file", "name"), "no column headed `file`"),
         (CLEAN.replace("person", "patient").replace("site", "subject"), "'patient' and 'subject' could each be"),
         (CLEAN.replace("in/", ""), "None of the files"),
+        (CLEAN.replace("P2", "#REF!"), "Line 3 .* person is #REF!, a spreadsheet's error"),
+        (CLEAN + "x\n" * 250_000, "may have 250,000 lines"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_what_could_be_misread_is_a_message(read, content, cause):
     with pytest.raises(FundusError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("ids", "people", "note"),
+    [
+        (["Nat", "Nan"], ["Nat", "Nan"], ""),
+        (["NaT", "NA"], [None, None], "Without a person, because it is written as 'NaT' or the like: 2"),
+        (["aB3x", "Ab3X"], ["aB3x", "Ab3X"], "'aB3x' and 'Ab3X' are taken for different people"),
+        (["P1", "p1"], ["P1", "P1"], "'P1' and 'p1' are taken for one person"),
+        (["007", "7"], ["007", "7"], "'007' and '7' are taken for different people"),
+        (["# 12", "#13"], ["# 12", "#13"], ""),
+    ],
+)
+def test_who_is_who_is_never_guessed_without_a_word(read, tmp_path, ids, people, note):
+    assert [each.person for each in read("person,file\n{},in/a.jpg\n{},in/b.jpg".format(*ids)).values()] == people
+    notes = read_manifest([tmp_path / "cohort.csv"]).notes[1:]
+    assert [each[: len(note)] for each in notes] == [note] * bool(note)
+
+
+def test_a_file_may_start_like_a_remark_and_a_remark_is_counted(read, tmp_path):
+    assert list(read("file\n# 12.jpg\n# checked by Ann\n", files=["# 12.jpg"])) == ["# 12.jpg"]
+    assert read_manifest([tmp_path / "cohort.csv"]).passed_over == [("cohort.csv, line 3", "It names no file.")]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Dvořák", "cp1250"), ("Иванов", "cp1251"), ("王小明", "gbk"), ("山田太郎", "shift_jis")]
+)
+def test_a_code_page_is_given_or_else_doubted_with_a_word_from_the_sheet(read, tmp_path, name, encoding):
+    assert read(CLEAN.replace("Müller", name).encode(encoding), encoding=encoding)["in/a.jpg"].person == name
+    try:
+        said = " ".join(read_manifest([tmp_path / "cohort.csv"]).notes)
+    except FundusError as error:
+        said = str(error)
+    assert name.encode(encoding).decode("cp1252", "replace")[:3] in said and "--encoding" in said
+
+
+def test_a_workbooks_ids_errors_and_stray_cells(read, tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["file", "person"], ["in/a.jpg", 7], ["in/b.jpg", "007"]):
+        book.active.append(row)
+    book.active["B2"].number_format = "000"
+    book.save(tmp_path / "cohort.xlsx")
+    assert [facts.person for facts in read(name="cohort.xlsx").values()] == ["007", "007"]
+    for cell, value, cause in (("B3", "#REF!", "person is #REF!"), ("Z1048576", " ", "line 1,048,576 and column 26")):
+        book.active[cell] = value
+        book.save(tmp_path / "cohort.xlsx")
+        with pytest.raises(FundusError, match=cause):
+            read(name="cohort.xlsx")
+
+
+def test_a_workbook_with_a_password_is_called_that(read, root):
+    with pytest.raises(FundusError, match="protected by a password"):
+        read((root / "tests" / "stored" / "password.xlsx").read_bytes(), name="cohort.xlsx")
 
 
 def test_a_sheets_files_are_looked_for_in_the_folders_given(read):
@@ -100,6 +156,9 @@ def test_a_sheets_files_are_looked_for_in_the_folders_given(read):
         (["01/02/2024", "02/25/2024", "2024-05-06"], None, "2024-01-02"),
         (["01.02.24"], "dmy", "2024-02-01"),
         (["2024-01-02T23:30:00-05:00"], "dmy", "2024-01-02"),
+        (["21-Mar-25"], "ymd", "2021-03-25"),
+        (["21-Mar-25"], "dmy", "2025-03-21"),
+        (["21-Mar-2025"], "ymd", "2025-03-21"),
         (["05/05/2024"], None, "2024-05-05"),
         *(([text], None, "2024-02-01") for text in ("20240201", "2024/2/1", "1-Feb-24", "February 1st, 2024")),
         *(([text], None, "2024-02-01") for text in ("01FEB2024", "Thu 1 Feb 2024 3:04 PM", "45323", "2024年2月1日")),

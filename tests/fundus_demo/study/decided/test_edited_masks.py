@@ -95,3 +95,19 @@ def test_a_mask_edited_in_place_is_taken_once(study, drawn, table):
     main(["measure", "out"])
     assert table("out/results.csv")["b.jpg"]["vcdr"] == "0.6", "the older mask does not undo a later correction"
     assert (read_image(edited)[..., 0] == drawn(0.8).mask()).all()
+
+
+@pytest.mark.parametrize("path", ["mine/b.png", "out/masks/combined/b.jpg.png"])
+def test_going_back_to_an_earlier_mask_is_a_correction_too(study, drawn, table, path):
+    for vcdr in (0.8, 0.6, 0.8):
+        write_image(Path(path), drawn(vcdr).mask())
+        main(["measure", "out", *[path] * path.startswith("mine")])
+        assert float(table("out/results.csv")["b.jpg"]["vcdr"]) == pytest.approx(vcdr, abs=0.015)
+
+
+def test_an_edited_mask_is_taken_after_its_photograph_was_renamed(study, analyze, drawn, table):
+    write_image(Path("out/masks/combined/b.jpg.png"), drawn(0.8).mask())
+    Path("in/b.jpg").rename("in/renamed.jpg")
+    analyze("in", "--out", "out")
+    main(["measure", "out"])
+    assert float(table("out/results.csv")["renamed.jpg"]["vcdr"]) == pytest.approx(0.8, abs=0.015)

@@ -56,7 +56,7 @@ def test_a_correction_reaches_every_export_under_every_name_and_can_be_undone(st
         assert (read_image(f"out/masks/corrected/{name}.png")[..., 0] == drawn(0.8).mask()).all()
     assert rows["b.jpg"] == before["b.jpg"]
     assert Path("out/overlays/copy.jpg.jpg").read_bytes() != overlay
-    assert "2 corrected" in Path("out/summary.html").read_text("utf-8")
+    assert "corrected by hand: 2" in Path("out/summary.html").read_text("utf-8")
     with zipfile.ZipFile("train.zip") as archive:
         (mask,) = (name for name in archive.namelist() if "/masks/" in name)
         assert (read_image(archive.read(mask))[..., 0] == drawn(0.8).mask()).all()
@@ -201,3 +201,14 @@ def test_a_marked_fovea_turns_with_the_picture(analyze, analyzer, photo, turn):
     spot[180, 230] = 1
     ((y, x),) = np.argwhere(np.rot90(spot, -turn // 90)) + 0.5
     assert study.analysis(1).marked_fovea == (x, y)
+
+
+def test_another_version_with_the_same_weights_can_turn_a_photograph(study, analyzer):
+    replace(study.settings, version="0.3.9", model_digest="worked out another way").write(study.folder)
+    Study.open("out").turn(key(study), 90, analyzer)
+    assert study.entry(1).turn == 90
+
+
+def test_a_commit_is_synced_to_the_folder(study):
+    with study.database.writing() as connection:
+        assert connection.execute("PRAGMA synchronous").fetchone() == (3,), "EXTRA"

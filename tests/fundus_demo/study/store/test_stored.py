@@ -112,3 +112,12 @@ def test_a_zip_of_corrections_goes_back_into_a_study(analyze):
     with pytest.raises(SystemExit, match=r"^3$"):
         main(["measure", "namesake", "corrections-1.zip"])
     assert not Study.open("namesake").has_decisions
+
+
+def test_the_changelogs_upgrade_step_carries_decisions_from_format_1(analyze, table, capsys):
+    study = Study.open("results-1")
+    study.decide(entry(study, "right").key, verdict="rejected")
+    study.decide(entry(study, "left").key, outlines=study.analysis(entry(study, "left").id).yolo)
+    analyze("photos/left.jpg", "photos/=right.jpg", "--out", "new", "--decisions-from", "results-1")
+    assert [row["decision"] for row in table("new/results.csv").values()] == ["corrected", "rejected"]
+    assert "decisions on 2 of 2 photographs" in capsys.readouterr().err
