@@ -1,4 +1,4 @@
-"""When a photograph was taken. A date can identify a patient, so it is read only to order visits."""
+"""When a photograph was taken. A date can identify a patient, so it is read only for visits and reports."""
 
 import re
 from collections.abc import Iterator

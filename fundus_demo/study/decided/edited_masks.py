@@ -47,7 +47,10 @@ def correction_from(label: Label, analysis: Analysis, traced: bool = False) -> S
     drawn = label.traced(mask)
     if traced and not all(map(drawn.moved_from, models)):
         return None
-    correction = drawn if drawn.cup else Segmentation(height, width, drawn.disc, analysis.measured.cup)
+    kept = analysis.measured
+    if drawn.disc and not drawn.cup and kept.disc and kept.cup and 2 * drawn.disc.area < kept.disc.area + kept.cup.area:
+        raise FundusError(f"{label} shows one region, nearer in size to the cup than to the disc; draw both.")
+    correction = drawn if drawn.cup else Segmentation(height, width, drawn.disc, kept.cup)
     if not correction.cup:
         raise FundusError(f"{label} has no {'cup, and the models found none' if drawn.disc else 'disc'}.")
     return correction

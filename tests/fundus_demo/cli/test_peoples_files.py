@@ -103,9 +103,22 @@ def test_a_tool_s_export_becomes_the_photograph_s_correction(study, tmp_path, ou
     assert float(rows(study)[f"{NAME}.jpg"]["vcdr"]) == pytest.approx(TRUE_VCDR, abs=0.01)
 
 
+def test_a_disc_alone_keeps_the_cup(study, tmp_path, outlines):
+    before = rows(study)[f"{NAME}.jpg"]
+    written("discs/ and cups/")(tmp_path / "export", outlines)
+    main(["measure", str(study), str(tmp_path / "export/discs")])
+    cup = float(before["vcdr"]) * float(before["disc_diameter_px"])
+    assert float(rows(study)[f"{NAME}.jpg"]["vcdr"]) == pytest.approx(cup / outlines[0].box.height, abs=0.005)
+
+
 def cups_alone(folder, outlines):
     written("discs/ and cups/")(folder, outlines)
     shutil.rmtree(folder / "discs")
+
+
+def cups_by_another_name(folder, outlines):
+    cups_alone(folder, outlines)
+    (folder / "cups").rename(folder / "inner")
 
 
 def yolo_boxes(folder, outlines):
@@ -113,7 +126,14 @@ def yolo_boxes(folder, outlines):
     write.yolo(folder, {NAME: (Outline(100 + 50 * corners), Outline(100 + 20 * corners))})
 
 
-@pytest.mark.parametrize(("export", "cause"), [(cups_alone, "is a picture of the cup"), (yolo_boxes, "is a box")])
+@pytest.mark.parametrize(
+    ("export", "cause"),
+    [
+        (cups_alone, "is a picture of the cup"),
+        (cups_by_another_name, "nearer in size to the cup"),
+        (yolo_boxes, "is a box"),
+    ],
+)
 def test_what_is_no_outline_of_the_disc_corrects_nothing(study, tmp_path, outlines, capsys, export, cause):
     before = rows(study)
     export(tmp_path / "export", outlines)
