@@ -22,7 +22,7 @@ from fundus_demo.release.config import MODEL_TITLES
 SIDE = 512
 DISC_COLOUR, CUP_COLOUR, WHITE = (0, 255, 140), (20, 70, 255), (255, 255, 255)
 CLOSE_UP_DIAMETERS = 1.6
-# What a result keeps leaves room to turn the close-up, and takes about 12 kB.
+# What a result keeps leaves room to turn the close-up, and takes about 13 kB.
 KEPT_DIAMETERS, KEPT_SIDE = 2, 256
 FRACTION_BITS = 4  # OpenCV draws sub-pixel points in fixed point
 DASHES = 20
@@ -53,14 +53,13 @@ class Kept(NamedTuple):
     box: Box
 
     @classmethod
-    def of(cls, pixels: Pixels, disc: Outline | None) -> Self:
-        box = roi.around(disc.box, KEPT_DIAMETERS) if disc else roi.around(frame_of(pixels), 1)
-        small = roi.resample(pixels, box.from_grid(KEPT_SIDE, KEPT_SIDE), KEPT_SIDE, KEPT_SIDE, 1)
-        return cls(encode_image(small, ".jpg"), box)
+    def of(cls, pixels: Pixels, disc: Outline | None, diameters: float = KEPT_DIAMETERS, side: int = KEPT_SIDE) -> Self:
+        box = roi.around(disc.box, diameters) if disc else roi.around(frame_of(pixels), 1)
+        return cls(encode_image(roi.resample(pixels, box.from_grid(side, side), side, side, 1), ".jpg"), box)
 
     def canvas(self, box: Box, onto_photograph: Floats = UNMOVED) -> Canvas:
-        onto_kept = then(onto_photograph, inverted(self.box.from_grid(KEPT_SIDE, KEPT_SIDE)))
-        return canvas_of(read_image(self.jpeg), box, onto_kept)
+        small = read_image(self.jpeg)
+        return canvas_of(small, box, then(onto_photograph, inverted(self.box.from_grid(*small.shape[:2]))))
 
 
 # For a result that was made without its photograph, such as one from a results folder.

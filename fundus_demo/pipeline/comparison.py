@@ -130,7 +130,7 @@ class Comparison:
         if bool(self.earlier.correction) != bool(self.later.correction):
             by_models = _differences(self.earlier.combined, self.later.combined, self.alignment)[0] or 0
             confounder = None if by_models * np.sign(self.change) > smallest else "other_hand"
-        if limits.most_blur and abs(self.sharper) > limits.most_blur:
+        if abs(self.sharper) > limits.most_blur:
             confounder = "blurred" if self.sharper < 0 else "blurred_baseline"
         return replace(self, smallest_change=smallest, smallest_rim_change=limits.rim * smallest, confounder=confounder)
 

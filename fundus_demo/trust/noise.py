@@ -29,8 +29,9 @@ class Limits(BaseModel):
     # As shares of that: what 95% of changes in vCDR stay within, and 95% of those in the rim's width at one place.
     usual: float = 1
     rim: float = 1
-    # Few real pairs differ in sharpness by more, so the weights say little of those that do.
-    most_blur: float | None = None
+    # Few real pairs differ in sharpness by more, so the weights say little of those that do. It hardly depends
+    # on the models, so releases that did not fit it get what GRAPE and DeepDRiD give.
+    most_blur: float = 0.31
 
     def smallest_change(self, doubts: Doubts) -> float:
         return math.exp(sum(weight * getattr(doubts, name) for name, weight in self.weights.items()))

@@ -85,7 +85,7 @@ def score_repeats(analyzer: Analyzer, split: Split) -> Figures:
 
 
 def score_eyes(eyes: list[Repeated], noise: Noise | None, split: str) -> Figures:
-    """Empty if no eye has two readings. docs/visits.md explains each figure."""
+    """Empty if no eye has two readings. `tables` defines each figure."""
     pairs = [pair for eye in eyes for pair in eye.pairs.values() if pair.same_eye is not None]
     if not pairs:
         return {}

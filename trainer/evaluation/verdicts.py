@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from trainer.evaluation.tables import HEADLINES, as_text
+from trainer.evaluation.tables import HEADLINES, as_text, markdown
 
 # With fewer, even a model that wins on every photograph does so by chance more than one time in twenty.
 MIN_PHOTOGRAPHS = 6
+HEADINGS = ["Held out", "Figure", "Photographs", "Starting model", "New model", "Difference (95% interval)", "Verdict"]
 
 Verdict = Literal["better", "worse", "no clear difference", "too few to tell"]
 
@@ -30,17 +31,11 @@ class Comparison(BaseModel):
 
 def comparison_tables(compared: dict[str, Comparison]) -> str:
     """Markdown, for the card and for the terminal. `compared` is by the name of the held-out photographs."""
-    lines = [
-        "| Held out | Figure | Photographs | Starting model | New model | Difference (95% interval) | Verdict |",
-        "|---" * 7 + "|",
-    ]
-    figures = [(data, *item) for data, comparison in compared.items() for item in comparison.figures.items()]
-    for data, name, one in figures:
-        change = f"{one.after - one.before:+.3f}" + (
-            " ({:+.3f} to {:+.3f})".format(*one.interval) if one.interval else ""
-        )
-        cells = as_text(data), HEADLINES[name], one.photographs, f"{one.before:.3f}", f"{one.after:.3f}", change
-        lines.append(f"| {' | '.join(map(str, cells))} | {one.verdict} |")
-    if any(one.verdict == "too few to tell" for *_, one in figures):
-        lines.append(f"\nIt takes at least {MIN_PHOTOGRAPHS} held-out photographs to tell, and more for a small gain.")
-    return "\n".join(lines)
+    rows = [HEADINGS]
+    for data, comparison in compared.items():
+        for name, one in comparison.figures.items():
+            interval = " ({:+.3f} to {:+.3f})".format(*one.interval) if one.interval else ""
+            figures = f"{one.before:.3f}", f"{one.after:.3f}", f"{one.after - one.before:+.3f}{interval}"
+            rows.append([as_text(data), HEADLINES[name], str(one.photographs), *figures, one.verdict])
+    too_few = f"\n\nIt takes at least {MIN_PHOTOGRAPHS} held-out photographs to tell, and more for a small gain."
+    return markdown(rows) + too_few * any(row[-1] == "too few to tell" for row in rows)

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.core.geometry import Box, Floats, Outline, Pixels
+from fundus_demo.core.geometry import Floats, Outline, Pixels
 from fundus_demo.models import roi
-from fundus_demo.pipeline.alignment import inverted, then
+from fundus_demo.pipeline.alignment import inverted
 from fundus_demo.pipeline.analysis import Analysis
-from fundus_demo.pipeline.canvas import SIDE
+from fundus_demo.pipeline.canvas import NOTHING_KEPT, SIDE, UNMOVED, Canvas, Kept
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
 from fundus_demo.pipeline.history import Capture, Finding, History, Verdict, follow, merit, years_of
 from fundus_demo.trust.noise import Noise
@@ -50,22 +50,19 @@ class Shot:
     name: str
     date: str | None
     visit: Visit
-    kept: Pixels
-    box: Box
+    kept: Kept
     occasion: str | None = None
 
     @classmethod
     def of(cls, name: str, date: datetime.date | str | None, pixels: Pixels, analysis: Analysis) -> Self:
         """`pixels` are those that the outlines lie on, so already turned."""
-        disc = analysis.measured.disc
-        box = roi.around(disc.box if disc else Box(0, 0, 1, 1), KEPT_DIAMETERS)
-        kept = roi.crop(pixels, box, KEPT_SIDE, KEPT_SIDE)
-        return cls(name, str(date) if date else None, Visit.of(pixels, analysis), kept, box)
+        kept = Kept.of(pixels, analysis.measured.disc, KEPT_DIAMETERS, KEPT_SIDE)
+        return cls(name, str(date) if date else None, Visit.of(pixels, analysis), kept)
 
     @classmethod
     def unseen(cls, name: str, date: str | None, analysis: Analysis) -> Self:
         """One that is left out, and so is only named."""
-        return cls(name, date, Visit(analysis, None), np.zeros((1, 1, 3), np.uint8), Box(0, 0, 1, 1))
+        return cls(name, date, Visit(analysis, None), NOTHING_KEPT)
 
     @property
     def analysis(self) -> Analysis:
@@ -91,6 +88,10 @@ class Step:
     def label(self) -> str:
         """Never a user's own text."""
         return self.shot.date or f"Visit {self.number}"
+
+    @property
+    def to_baseline(self) -> Floats:
+        return self.comparison.alignment.to_first if self.comparison and self.comparison.alignment else UNMOVED
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,9 +165,10 @@ class Series:
 
         Otherwise a flicker would show the exposure changing, and hide what moved.
         """
-        pixels = self._laid(step)
+        first = self._baseline_canvas
+        pixels = step.shot.kept.canvas(first.box, inverted(step.to_baseline)).pixels
         (mean, spread), (wanted_mean, wanted_spread) = (
-            np.reshape(cv2.meanStdDev(each[DISC_ITSELF]), (2, 3)) for each in (pixels, self._laid(self.baseline))
+            np.reshape(cv2.meanStdDev(each[DISC_ITSELF]), (2, 3)) for each in (pixels, first.pixels)
         )
         levels = wanted_mean + (np.arange(256)[:, None, None] - mean) * (wanted_spread + 1) / (spread + 1)
         matched = cv2.LUT(pixels, levels.clip(0, 255).round().astype(np.uint8))
@@ -174,21 +176,13 @@ class Series:
 
     def outlines(self, step: Step) -> list[Outline]:
         """The disc and the cup, on `picture`."""
-        found = step.shot.analysis.measured
-        return [outline.mapped(inverted(self._onto(step))) for outline in (found.disc, found.cup) if outline]
-
-    def _laid(self, step: Step) -> Pixels:
-        onto_kept = then(self._onto(step), inverted(step.shot.box.from_grid(KEPT_SIDE, KEPT_SIDE)))
-        return roi.resample(step.shot.kept, onto_kept, SIDE, SIDE)
-
-    def _onto(self, step: Step) -> Floats:
-        """From the picture's pixels to the photograph's."""
-        alignment = step.comparison.alignment if step.comparison else None
-        return then(self._from_picture, inverted(alignment.to_first)) if alignment else self._from_picture
+        found, place = step.shot.analysis.measured, self._baseline_canvas.place
+        return [place(outline.mapped(step.to_baseline)) for outline in (found.disc, found.cup) if outline]
 
     @cached_property
-    def _from_picture(self) -> Floats:
-        return roi.around(self.baseline.shot.box, SHOWN_DIAMETERS / KEPT_DIAMETERS).from_grid(SIDE, SIDE)
+    def _baseline_canvas(self) -> Canvas:
+        kept = self.baseline.shot.kept
+        return kept.canvas(roi.around(kept.box, SHOWN_DIAMETERS / KEPT_DIAMETERS))
 
 
 def _merit(shot: Shot) -> tuple[bool, bool, float]:

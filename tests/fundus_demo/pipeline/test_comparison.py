@@ -15,7 +15,7 @@ from fundus_demo.pipeline.comparison import Change, Visit, compare
 from fundus_demo.trust.noise import Doubts, Limits, Noise
 from tests.fundus_demo.visiting import again, stranger, with_larger_cup
 
-NOISE = Limits(weights={"constant": np.log(0.08)}, rim=0.5, most_blur=0.3)
+NOISE = Limits(weights={"constant": np.log(0.08)}, rim=0.5)
 
 
 def outlined(reading, pixels, disc, cup):

@@ -1,7 +1,8 @@
 """The noise's fit, and the scores on repeats and of the rim."""
 
+import shutil
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -10,13 +11,16 @@ from fundus_demo import Analysis, Flag, Segmentation
 from fundus_demo.files.images import write_image
 from fundus_demo.pipeline.alignment import Alignment
 from fundus_demo.pipeline.comparison import Comparison, Visit
+from fundus_demo.release.config import Release
 from fundus_demo.trust.noise import Doubts, Limits, fold_of
 from tests.fundus_demo.visiting import again, stranger
 from trainer.data.facts import Facts
 from trainer.data.sources import load_splits
 from trainer.evaluation.repeats import Repeated, score_repeats, score_verdicts
 from trainer.evaluation.rims import score_rim
+from trainer.fit_noise import main as refit
 from trainer.release.noise import FALSE_ALARMS, FOLDS, MIN_EYES, fit_noise, noise_of
+from trainer.release.recording import recorded_scores
 
 
 @pytest.fixture
@@ -99,6 +103,24 @@ def test_repeats_are_paired_by_name_and_scored(analyzer, pixels, tmp_path):
     # With too few eyes of its own, a model that reads as its parent does keeps the parent's noise.
     assert fit_noise(analyzer, [split], analyzer.release).weights == analyzer.release.config.noise.weights
     assert score_repeats(analyzer, replace(split, rows=split.rows.remove_columns("same_eye"))) == {}
+
+
+def test_the_command_fits_a_releases_noise_in_place(analyzer, small, tmp_path, monkeypatch, capsys):
+    lines = ["image_file_name,person,eye,years"]
+    for number, (person, years) in enumerate(product("abc", (0, 2))):
+        write_image(tmp_path / "own" / "validation" / f"{number}.png", again(small, 3 * number, 1)[0])
+        lines.append(f"{number}.png,{person},left,{years}")
+    (tmp_path / "own" / "validation" / "metadata.csv").write_text("\n".join(lines))
+    folder = shutil.copytree(analyzer.release.folder, tmp_path / "release")
+    command = [str(folder), "--data", str(tmp_path / "own")]
+    with pytest.raises(SystemExit, match=f"{MIN_EYES} eyes"):
+        refit(command)
+    monkeypatch.setattr("trainer.release.noise.MIN_EYES", 3)
+    refit(command)
+    release = Release.open(folder).verify(checkpoints=True)
+    assert (release.config.noise.eyes, release.config.noise.data) == (3, ["own/validation"])
+    assert recorded_scores(release)["own/validation"].repeats["held_called_changed_eyes"] == 3
+    assert "Field held, called changed | 3 |" in capsys.readouterr().out
 
 
 def test_real_visits_meet_the_goals_with_each_person_left_out(analyzer, data):
