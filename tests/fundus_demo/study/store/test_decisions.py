@@ -67,7 +67,7 @@ def test_a_correction_reaches_every_export_under_every_name_and_can_be_undone(st
     main(["export", "out"])
     undone = table("out/results.csv")["a.jpg"]
     assert (undone["decision"], undone["edited"], undone["vcdr_low"]) == ("", "", before["a.jpg"]["vcdr_low"])
-    assert not list(Path("out/masks/corrected").iterdir())
+    assert not Path("out/masks/corrected").exists()
 
 
 def test_each_matter_is_decided_by_itself_and_outlives_a_rerun(study, analyze, drawn, table):
