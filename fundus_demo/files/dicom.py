@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 
 import imagecodecs
@@ -25,7 +26,7 @@ DAMAGED = "the DICOM file is damaged or cut short"
 ORIENTATIONS = {sides: number for number, sides in enumerate(("LF", "RF", "RH", "LH", "FL", "FR", "HR", "HL"), 1)}
 AXES = "LPHRAF"  # DICOM's x, y and z, and their opposites
 JPEGS = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
-CODECS = dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode)
+CODECS: dict[str, Callable[..., np.ndarray]] = dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode)
 CODECS |= dict.fromkeys(uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode)
 
 # Its warnings quote the values of tags, which can identify a patient.

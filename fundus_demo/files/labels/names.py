@@ -133,8 +133,11 @@ def _by_part(files: Iterable[Path], words: PartWords) -> Iterator[dict[str | Non
         alike[words.blanked(file.with_suffix(""))].append(file)
     for group in alike.values():
         said = zip(*(words.parts(str(file.with_suffix(""))) for file in group), strict=False) if group[1:] else ()
-        parts = next((each for each in said if "cup" in each and len(set(each)) == len(group)), None)
-        yield from [dict(zip(parts, group, strict=True))] if parts else ({None: file} for file in group)
+        if parts := next((each for each in said if "cup" in each and len(set(each)) == len(group)), None):
+            yield dict(zip(parts, group, strict=True))
+        else:
+            for file in group:
+                yield {None: file}
 
 
 def _is_called_cup(file: Path, words: PartWords) -> bool:
