@@ -49,7 +49,8 @@ def large_study(folder: Path, count: int) -> Study:
             entry = replace(outcome.entry, key=key, eye="right" if number % 2 else "left", **scattered)
             person, date = number // 8, ("2021-03-01", "2026-03-01")[number // 2 % 2]
             facts = Facts(f"P{person}", date=date, others={"age": str(40 + person % 45), "sex": "FM"[person % 2]})
-            own = replace(outcome, entry=entry, thumbnail=outcome.thumbnail if path.name in shown else None)
+            thumbnail = outcome.thumbnail if path.name in shown else None
+            own = replace(outcome, entry=entry, thumbnail=thumbnail, pixel_digest=key)
             rows.put(path.name, places.stored(study.home, path), facts, own)
     unchanged = Comparison(reading := analyzer.analyze(EXAMPLE), reading, True, change=0.01, smallest_change=0.1)
     with patch.object(comparisons, "_compare", lambda *_: unchanged):

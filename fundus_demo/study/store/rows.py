@@ -140,10 +140,9 @@ class Rows:
     def know_pixels(self, key: str, digest: str) -> set[str]:
         """Files with the same pixels take over each other's decisions so far. Gives the keys that got any."""
         self._execute("INSERT OR REPLACE INTO pixels VALUES (?, ?)", [key, digest])
-        twins = self._execute("SELECT key FROM pixels WHERE digest = ?", [digest]).fetchall()
-        query = "SELECT field, at, value FROM decisions JOIN pixels USING (key) WHERE digest = ?"
-        said = self._execute(query, [digest]).fetchall() if twins[1:] else []
-        return self.decisions.take([(twin, *word) for (twin,) in twins for word in said])
+        query = """SELECT twin.key, field, at, value FROM pixels own CROSS JOIN decisions USING (key)
+            CROSS JOIN pixels twin WHERE own.digest = :digest AND twin.digest = :digest AND twin.key != own.key"""
+        return self.decisions.take(self._execute(query, {"digest": digest}).fetchall())
 
     def digests_of_decided(self) -> dict[str, str]:
         return dict(self._execute("SELECT key, digest FROM pixels WHERE key IN (SELECT key FROM decisions)"))
