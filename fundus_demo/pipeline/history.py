@@ -190,6 +190,7 @@ def _trend(changes: list[Change], times: list[float | None], usual: float) -> Tr
     return Trend(slope, slope - margin, slope + margin)
 
 
+@cache
 def years_of(date: str | None) -> float | None:
     """The middle of an ISO day, month or year."""
     if not date:

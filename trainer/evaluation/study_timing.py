@@ -4,15 +4,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
+from random import Random
 from unittest.mock import patch
-
-import numpy as np
 
 import fundus_demo
 from fundus_demo import Analyzer
 from fundus_demo.files.inputs import InputFile
+from fundus_demo.pipeline.columns import Row
 from fundus_demo.pipeline.comparison import Comparison
 from fundus_demo.study import exports
 from fundus_demo.study.cohort import comparisons
@@ -27,7 +27,6 @@ from fundus_demo.study.study import Study
 
 EXAMPLE = Path(fundus_demo.__file__).parent / "ui" / "example.jpg"
 REAL_FILES = 12
-SCATTERED = ("vcdr", "vcdr_model", "quality", "disc_size")
 
 
 def large_study(folder: Path, count: int) -> Study:
@@ -35,17 +34,19 @@ def large_study(folder: Path, count: int) -> Study:
 
     Its comparisons and the summary's pictures are stored already, as after a batch. Only the first few have files.
     """
-    analyzer, random = Analyzer.from_pretrained(), np.random.default_rng(0)
+    analyzer, random = Analyzer.from_pretrained(), Random(0)
     study = Study.start(folder / "results", analyzer.release, Options())
     outcome = measure(analyzer, Options(), Task(InputFile(EXAMPLE, EXAMPLE.name), to_show=True))
     shown = sampled(f"{number}.jpg" for number in range(count))
+    units = {each.name: each.metadata["unit"] for each in fields(Row) if each.metadata["unit"]}
+    measures = [(name, unit, value) for name, unit in units.items() if (value := getattr(outcome.entry, name))]
     with study.writing() as rows:
         for number in range(count):
             path, key = folder / f"{number}.jpg", f"z{number:031}"
             if number < REAL_FILES:
                 path.write_bytes(data := EXAMPLE.read_bytes() + bytes(number))
                 key = content_key(data)
-            scattered = dict(zip(SCATTERED, random.beta(9, 9, len(SCATTERED)).round(4).tolist(), strict=True))
+            scattered = {name: unit.stored(value * random.gauss(1, 0.15)) for name, unit, value in measures}
             entry = replace(outcome.entry, key=key, eye="right" if number % 2 else "left", **scattered)
             person, date = number // 8, ("2021-03-01", "2026-03-01")[number // 2 % 2]
             facts = Facts(f"P{person}", date=date, others={"age": str(40 + person % 45), "sex": "FM"[person % 2]})

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from operator import attrgetter
 
+from pydantic_core import from_json
 from tqdm import tqdm
 
 from fundus_demo.core.errors import FundusError
@@ -21,7 +22,7 @@ from fundus_demo.study.study import Study
 TELLING = attrgetter("turn", "vcdr", "disc_area_px2", "cup_area_px2", "disc_x_px", "disc_y_px", "rim_superior_px")
 # Ends each stored name. What was stored under another meant something else.
 VERSION = 2
-IN_A_COMMIT = 500
+IN_A_COMMIT = 100
 NUMBER = re.compile(r"((?:(?<!\S)-)?\d+(?:\.\d+)?)")
 
 When = tuple[str | None, str | None]
@@ -46,35 +47,41 @@ def times_of(entries: list[Entry]) -> dict[When, str | float]:
 
 def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
     """Of each eye, given as its photographs: the earliest first, and within a visit the best."""
-    known, made = study.database.comparisons() if eyes else {}, dict[str, str]()
+    known, noise = study.database.comparisons() if eyes else {}, study.release.config.noise
 
-    def against(*pair: Entry) -> Change | None:
-        name = " ".join([*(f"{each.key}{list(TELLING(each))}" for each in pair), str(VERSION)])
-        if name in known:
-            return Change(*json.loads(known[name]))
-        try:
-            change = _compare(study, *pair).plain
-        except FundusError:  # a photograph is needed, and cannot be found
-            return None
-        made[name] = json.dumps(change)
-        return change
+    def history(entries: list[Entry], made: dict[str, str]) -> History:
+        names = [f"{each.key}{list(TELLING(each))}" for each in entries]
 
-    def history(entries: list[Entry]) -> History:
-        times, several = times_of(entries), len({when(entry) for entry in entries if entry.usable}) > 1
+        def against(one: int, other: int) -> Change | None:
+            if stored := known.get(name := f"{names[one]} {names[other]} {VERSION}"):
+                return Change(*from_json(stored))
+            try:
+                change = _compare(study, entries[one], entries[other]).plain
+            except FundusError:  # a photograph is needed, and cannot be found
+                return None
+            made[name] = json.dumps(change)
+            return change
+
+        times, visits = times_of(entries), list(map(when, entries))
+        alone = not times and len({visit for one, visit in zip(entries, visits, strict=True) if one.usable}) < 2
         captures = [
-            Capture(times.get(when(one)), one.key, years_of(one.date), _barred(one, when(one) in times or not several))
-            for one in entries
+            Capture(times.get(visit), one.key, years_of(visit[0]), _barred(one, alone or visit in times))
+            for one, visit in zip(entries, visits, strict=True)
         ]
-        return follow(captures, lambda one, other: against(entries[one], entries[other]), study.release.config.noise)
+        return follow(captures, against, noise)
 
-    told: list[History] = []
-    parts = [eyes[start : start + IN_A_COMMIT] for start in range(0, len(eyes), IN_A_COMMIT)]
-    for part in tqdm(parts, "Comparing", unit="eye", unit_scale=IN_A_COMMIT, disable=None if parts[1:] else True):
-        told += map_in_order(history, part, usable_cores())
+    def tell(part: list[list[Entry]]) -> list[History]:
+        made: dict[str, str] = {}
+        told = [history(entries, made) for entries in part]
         if made:
             study.database.keep_comparisons(made)
-            made.clear()
-    return told
+        return told
+
+    cores = usable_cores()
+    size = min(len(eyes) // (2 * cores) + 1, IN_A_COMMIT)
+    parts = [eyes[start : start + size] for start in range(0, len(eyes), size)]
+    done = tqdm(map_in_order(tell, parts, cores), "Comparing", len(parts), unit_scale=size, delay=2, disable=None)
+    return [history for told in done for history in told]
 
 
 def series_of(study: Study, captures: list[Entry]) -> Series:

@@ -79,11 +79,13 @@ def _in_order(captures: list[Entry]) -> list[Entry]:
 
 def _by_sitting(entries: list[Entry]) -> Eyes:
     captures = defaultdict(list)
-    for entry in sorted(
-        (entry for entry in entries if entry.person and entry.eye in OTHER_EYE), key=_merit, reverse=True
-    ):
-        captures[Sitting(entry.person or "", entry.eye, entry.date or "", entry.visit or "")].append(entry)
-    return {sitting: EyeVisit(taken[0], taken) for sitting, taken in sorted(captures.items())}
+    for entry in entries:
+        if (person := entry.person) and entry.eye in OTHER_EYE:
+            captures[person, entry.eye, entry.date or "", entry.visit or ""].append(entry)
+    for taken in captures.values():
+        if taken[1:]:
+            taken.sort(key=_merit, reverse=True)
+    return {Sitting(*sitting): EyeVisit(captures[sitting][0], captures[sitting]) for sitting in sorted(captures)}
 
 
 def _merit(entry: Entry) -> tuple[bool, bool, bool, float]:
@@ -92,10 +94,10 @@ def _merit(entry: Entry) -> tuple[bool, bool, bool, float]:
 
 def _add_asymmetry(used: Eyes) -> None:
     uses = Counter(visit.best.key for visit in used.values())
-    for (person, eye, *occasion), visit in used.items():
+    for (person, eye, date, label), visit in used.items():
         if uses[visit.best.key] > 1 and "same_picture" not in visit.checks:
             visit.checks += ("same_picture",)
-        if (other := used.get(Sitting(person, OTHER_EYE[eye], *occasion))) and other.best.key != visit.best.key:
+        if (other := used.get(Sitting(person, OTHER_EYE[eye], date, label))) and other.best.key != visit.best.key:
             assert visit.best.vcdr is not None and other.best.vcdr is not None
             visit.asymmetry = RATIO.stored(visit.best.vcdr - other.best.vcdr)
 
@@ -108,10 +110,12 @@ def _add_change(study: Study, used: Eyes) -> None:
         if not (sitting.date or sitting.visit) and sum(one.usable for one in visit.captures) > 1:
             visit.checks += ("undated_captures",)
     for visits in eyes.values():
-        placed = _in_order([one for visit in visits for one in visit.captures]) if visits[1:] else []
-        known = set(map(when, placed))
-        stories.append(([visit for visit in visits if when(visit.best) in known], placed))
-        for visit in (visit for visit in visits if when(visit.best) not in known):
+        times = times_of([visit.best for visit in visits]) if visits[1:] else {}
+        placed = [visit for visit in visits if when(visit.best) in times]
+        captures = [one for visit in placed for one in visit.captures]
+        # They are in order already, unless it is their labels that give it, or two visits share a date.
+        stories.append((placed, _in_order(captures) if any(visit.best.visit for visit in placed) else captures))
+        for visit in (visit for visit in visits if when(visit.best) not in times):
             visit.checks += ("undated",) * bool(visits[1:])
             stories.append(([visit], visit.captures))
     stories = [(visits, entries) for visits, entries in stories if entries[1:]]

@@ -4,7 +4,6 @@ import hashlib
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -32,22 +31,23 @@ CELLS = TypeAdapter(Entry)
 def columns_of(entry: Entry) -> dict[str, object]:
     cells = {name: spelled(getattr(entry, name)) for name in IN_CELLS}
     cells = {name: storable(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
+    filled = {name: cell for name, cell in cells.items() if cell is not None}
     shown = entry.name, entry.person, entry.date, entry.visit, None if entry.eye == "unknown" else f"{entry.eye} eye"
     return {
         **{"key": entry.key, "name": entry.name, "list": entry.group, "path": entry.place},
-        **{"facts": json.dumps(vars(entry.facts)), "cells": json.dumps(cells, separators=(",", ":"))},
+        **{"facts": json.dumps(vars(entry.facts)), "cells": json.dumps(filled, separators=(",", ":"))},
         **{"searched": searchable("\n".join(filter(None, shown))), "person": entry.person, "date": entry.date},
         **{name: cells[name] for name in INDEXED},
         "decision": "contested" if entry.contested else entry.decision,
     }
 
 
-def entries_from(selected: Iterable[Any]) -> list[Entry]:
-    entries = []
-    for number, key, name, group, place, facts, cells in selected:
-        entries.append(entry := CELLS.validate_json(cells))
-        entry.id, entry.key, entry.name, entry.group, entry.place = number, key, name, group, place
-        entry.facts = Facts(**json.loads(facts))
+def entries_from(selected: list[Any]) -> list[Entry]:
+    entries = [CELLS.validate_json(row[-1]) for row in selected]
+    said = json.loads(f"[{','.join(row[-2] for row in selected)}]")
+    for entry, row, facts in zip(entries, selected, said, strict=True):
+        entry.id, entry.key, entry.name, entry.group, entry.place, _, _ = row
+        entry.facts = Facts(**facts)
     return entries
 
 

@@ -207,7 +207,7 @@ class Rows:
         self._connection.executemany("UPDATE photographs SET redraw = NULL WHERE id = ? AND redraw = ?", done)
 
     def _where(self, condition: str, *values: object) -> list[Entry]:
-        return listing.entries_from(self._execute(f"{listing.SELECT} WHERE {condition}", values))
+        return listing.entries_from(self._execute(f"{listing.SELECT} WHERE {condition}", values).fetchall())
 
     def _remember(self, entry: Entry) -> None:
         self._execute("INSERT OR REPLACE INTO former VALUES (?, ?, ?)", [entry.name, entry.key or "", entry.person])
