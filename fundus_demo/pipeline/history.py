@@ -24,6 +24,8 @@ MISPLACED = {code for code, meaning in MEANINGS.items() if meaning.about == "pho
 
 # Each visit is another chance of a false alarm. Widening the nth's limit by n to this power keeps their sum bounded.
 WIDENING = 0.25
+# As the baseline. Otherwise many people under one name would each be compared with all the others.
+MOST_TRIED = 12
 FEWEST_FOR_A_TREND, LEAST_YEARS = 3, 0.5
 DAYS_A_YEAR = 365.25
 NORMAL_95 = 1.96
@@ -134,7 +136,7 @@ def _choose(captures: Sequence[Capture], usable: list[int], against: Against) ->
         return found
 
     baseline, later = usable[0] if usable else 0, dict[int, Change]()
-    for passed, place in enumerate(usable, 1):
+    for passed, place in enumerate(usable[:MOST_TRIED], 1):
         if len(usable) - passed > len(later) and len(own := followers(place)) > len(later):
             baseline, later = place, own
     # Nothing could ever be judged against a blurred one.

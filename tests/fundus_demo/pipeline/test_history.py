@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fundus_demo.pipeline.comparison import Change
-from fundus_demo.pipeline.history import Capture, follow, years_of
+from fundus_demo.pipeline.history import MOST_TRIED, Capture, follow, years_of
 from fundus_demo.trust.noise import Limits
 
 LIMIT = 0.06
@@ -74,6 +74,12 @@ def test_false_alarms_do_not_pile_up():
 def test_the_baseline_is_the_earliest_that_most_visits_match(options, left_out):
     steps = story([0.5] * len(left_out), **options).steps
     assert ["baseline" if step.is_baseline else step.left_out for step in steps] == left_out
+
+
+def test_many_strangers_under_one_name_are_not_all_compared_with_each_other():
+    asked = []
+    told = follow([Capture(at, at) for at in range(300)], lambda *pair: asked.append(pair) or Change(False), LIMITS)
+    assert len(asked) < MOST_TRIED * 300 and {step.left_out for step in told.steps[1:]} == {"mix_up"}
 
 
 def test_a_copy_a_declined_photograph_and_a_lost_one_are_named():
