@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,11 +14,12 @@ import pytest
 from gradio_client import Client, handle_file
 from PIL import Image
 
+from fundus_demo import FundusError
 from fundus_demo.cli import main
 from fundus_demo.files.images import encode_image, write_image
 from fundus_demo.study.decided.corrections import write_corrections
 from fundus_demo.study.study import Study
-from fundus_demo.ui import storage
+from fundus_demo.ui import calls, storage, uploads
 from fundus_demo.ui.desks import Visitors
 
 ADA, BEN = "a" * 32, "b" * 32
@@ -98,30 +98,62 @@ def test_no_identity_reaches_an_output(small, dicom, tmp_path, capfd):
     assert "Secret" not in "".join(capfd.readouterr())
 
 
-def test_a_desk_is_kept_while_it_is_used_and_deleted_within_the_hour_after(analyzer, tmp_path):
+def test_a_desk_is_kept_while_it_is_used_and_deleted_within_the_hour_after(analyzer):
     assert storage.KEEP_SECONDS + storage.SWEEP_EVERY_SECONDS < 3600
-    visitors = Visitors(tmp_path, analyzer, storage.Room(tmp_path, 10))
+    visitors = Visitors(analyzer, 10)
     ada, ben = visitors.at(ADA, adding=True), visitors.at(BEN, adding=True)
     ada.last_used = ben.last_used = time.monotonic() - storage.KEEP_SECONDS - 1
-    assert visitors.at(ADA, adding=False) is ada
-    visitors.clear_unused(storage.KEEP_SECONDS)
-    assert (ada.folder.exists(), ben.folder.exists()) == (True, False)
+    assert visitors.at(ADA) is ada
+    visitors.clear_unused()
+    assert (ada.study.folder.exists(), ben.study.folder.exists()) == (True, False)
 
 
-def test_the_endpoints_files_are_swept_by_age(monkeypatch, tmp_path):
-    monkeypatch.setattr(storage, "SWEEP_EVERY_SECONDS", 0.01)
+def test_the_endpoints_files_are_swept_by_age(tmp_path):
     for name, age in (("old.jpg", storage.KEEP_SECONDS + 1), ("fresh.jpg", 0)):
         (tmp_path / name).touch()
         os.utime(tmp_path / name, (time.time() - age,) * 2)
-    with storage.every_minute(lambda: storage.sweep(tmp_path, time.time() - storage.KEEP_SECONDS)):
-        deadline = time.time() + 10
-        while (tmp_path / "old.jpg").exists() and time.time() < deadline:
-            time.sleep(0.01)
+    storage.sweep(tmp_path, time.time() - storage.KEEP_SECONDS)
     assert [path.name for path in tmp_path.iterdir()] == ["fresh.jpg"]
 
 
-def put(address, token, name, data):
-    return httpx2.put(f"{address}/desk/{token}/file", params={"place": "many", "name": name}, content=data, timeout=60)
+def test_a_desk_opens_to_one_browser_and_one_login(analyzer, example):
+    visitors = Visitors(analyzer, 100)
+    tickets = [visitors.admit(*who)["ticket"] for who in ((ADA, "ada"), (ADA, "ben"), (BEN, "ada"))]
+    assert uploads.take(visitors.seat(tickets[0]), "one", [{"path": str(example)}]) == []
+    tickets.append(tickets[1].replace(" ben", " ada"))
+    answers = [calls.answer(visitors, {"name": "view", "data": {"id": 1}, "ticket": ticket}) for ticket in tickets]
+    assert answers[0]["answer"]["name"] == "example.jpg"
+    assert answers[1:] == [{"answer": None}, {"answer": None}, {"expired": True}]
+    with pytest.raises(FundusError, match="was not uploaded"):
+        uploads.take(visitors.seat(tickets[0]), "one", [{"path": __file__}])
+
+
+class Visitor:
+    """Sends what the page does."""
+
+    def __init__(self, address, secret):
+        self.api, config = f"{address}/gradio_api", httpx2.get(f"{address}/config").json()
+        self.ids = {part["props"].get("elem_id"): part["id"] for part in config["components"]}
+        self.events = {tuple(event["targets"][0]): event["id"] for event in config["dependencies"] if event["targets"]}
+        self.ticket = self.event("line", "submit", [], {"visitor": secret})[0]["ticket"]
+
+    def event(self, part, name, data, about=None):
+        sent = {"fn_index": self.events[self.ids[part], name], "trigger_id": self.ids[part], "session_hash": "test"}
+        return httpx2.post(f"{self.api}/run/predict", json=sent | {"data": data, "event_data": about}).json()["data"]
+
+    def upload(self, data):
+        """The view of it, or the words of a refusal."""
+        sent = httpx2.post(f"{self.api}/upload", files={"files": ("mine.jpg", data)}, timeout=60)
+        if sent.is_error:
+            return sent.text
+        files = [{"path": path, "meta": {"_type": "gradio.FileData"}} for path in sent.json()]
+        _, note, view = self.event("one-drop", "upload", [self.ticket, files])
+        return note or view
+
+    def delete(self):
+        call = {"name": "remove", "data": {"sure": True}, "ticket": self.ticket}
+        sent = {"data": call, "component_id": self.ids["line"], "fn_name": "answer", "session_hash": "test"}
+        httpx2.post(f"{self.api}/component_server/", json=sent).raise_for_status()
 
 
 def copies(folder, data):
@@ -133,43 +165,26 @@ def server_process():
     return server
 
 
-def test_uploads_are_private_bounded_and_deleted(serving, root, small, tmp_path):
-    mine = encode_image(small, ".jpg")
-    with serving([sys.executable, "app.py", "--room", "2"], root, TMPDIR=str(tmp_path)) as address:
-        put(address, ADA, "mine.jpg", mine).raise_for_status()
-        (path,) = httpx2.post(f"{address}/gradio_api/upload", files={"files": ("mine.jpg", mine)}).json()
-        (on_the_desk,) = set(map(str, copies(tmp_path, mine))) - {path}
-        for hidden in (on_the_desk, *(path.rsplit("/", up)[0] for up in (1, 2))):
-            assert httpx2.get(f"{address}/gradio_api/file={hidden}").status_code in (403, 404)
-        assert httpx2.get(f"{address}/desk/{ADA}/photograph?id=1").json()["name"] == "mine.jpg"
-        assert httpx2.get(f"{address}/desk/{BEN}/photograph?id=1").json() is None
-        assert httpx2.get(f"{address}/config").json()["max_file_size"] == 200 * 10**6
-
-        put(address, ADA, "large.jpg", mine + bytes(1_200_000)).raise_for_status()
-        assert "no room" in put(address, BEN, "large.jpg", mine + bytes(1_000_000)).json()["message"]
-        assert httpx2.post(f"{address}/gradio_api/upload", files={"files": bytes(1_000_000)}).status_code == 507
-        httpx2.delete(f"{address}/desk/{ADA}/file").raise_for_status()
-        assert list(map(str, copies(tmp_path, mine))) == [path]
-        put(address, BEN, "large.jpg", mine + bytes(1_000_000)).raise_for_status()
-    assert not list(tmp_path.glob(f"{storage.PREFIX}*"))
-
-
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows has no SIGHUP")
-def test_uploads_go_when_the_terminal_closes_or_at_the_start_after_a_kill(serving, root, small, tmp_path, monkeypatch):
+def test_uploads_are_bounded_and_go_when_deleted_or_when_the_terminal_closes(serving, root, small, tmp_path):
     mine = encode_image(small, ".jpg")
     (notes := tmp_path / f"{storage.PREFIX}notes").mkdir()
-    with serving([sys.executable, "app.py"], root, TMPDIR=str(tmp_path)) as address:
-        put(address, ADA, "mine.jpg", mine)
-        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-        monkeypatch.setenv("GRADIO_TEMP_DIR", "")
-        with storage.private_folder():
-            assert copies(tmp_path, mine), "a second server leaves a running one's alone"
-        server_process().kill()
-    assert copies(tmp_path, mine)
-    monkeypatch.undo()
-    with serving([sys.executable, "app.py"], root, TMPDIR=str(tmp_path)) as address:
-        assert not copies(tmp_path, mine)
-        put(address, ADA, "mine.jpg", mine).raise_for_status()
+    (tmp_path / f"{storage.PREFIX}before-a-power-cut" / storage.TEMPORARY).mkdir(parents=True)
+    (tmp_path / f"{storage.PREFIX}before-a-power-cut" / storage.LOCK).touch()
+    with serving([sys.executable, "app.py", "--room", "3"], root, TMPDIR=str(tmp_path)) as address:
+        ada, ben = Visitor(address, ADA), Visitor(address, BEN)
+        assert ada.upload(mine)["name"] == "mine.jpg"
+        second_start = "from fundus_demo.ui.storage import private_folder; private_folder()"
+        subprocess.run([sys.executable, "-c", second_start], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
+        assert len(copies(tmp_path, mine)) == 1, "Gradio's copy is gone, and a second server leaves ours alone"
+        assert httpx2.get(f"{address}/config").json()["max_file_size"] == 200 * 10**6
+
+        assert ada.upload(large := mine + bytes(1_000_000))["name"] == "mine.jpg"
+        assert "no room" in ben.upload(large)
+        assert "no room" in ben.upload(bytes(3_000_000))
+        ada.delete()
+        assert not copies(tmp_path, large)
+        assert ben.upload(large)["name"] == "mine.jpg"
         (server := server_process()).send_signal(signal.SIGHUP)
         server.wait(30)
         assert list(tmp_path.glob(f"{storage.PREFIX}*")) == [notes]

@@ -1,10 +1,9 @@
 """Saves what a person decides about a photograph, unless that would overwrite something that they have not seen."""
 
-from dataclasses import replace
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated, Literal
 
 import numpy as np
-from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from fundus_demo.core.errors import FundusError
@@ -12,20 +11,35 @@ from fundus_demo.core.geometry import Outline
 from fundus_demo.core.photograph import Eye, Turn
 from fundus_demo.files.sheets.typed import scale_from
 from fundus_demo.measures.segmentation import Segmentation
-from fundus_demo.study.entries import Judgement
-from fundus_demo.study.store.decisions import Decision
+from fundus_demo.study.entries import Entry, Judgement
+from fundus_demo.study.store.decisions import Author, Decision, turned
 from fundus_demo.study.store.rows import Gone
-from fundus_demo.study.study import Changes
-from fundus_demo.ui import views
-from fundus_demo.ui.desks import AtDesk
+from fundus_demo.study.study import Changes, Study
+from fundus_demo.ui.desks import Seat
 
 Coordinate = Annotated[float, Field(gt=-1e6, lt=1e6)]
 Points = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3, max_length=2000)]
+Short = Annotated[str, Field(max_length=100)]
+Id = Annotated[int, Field(ge=0, lt=2**62)]
 
-# What a decision takes for granted: outlines lie on the picture as it was turned, and a verdict is on the outlines.
-RESTS_ON = {"outlines": ("turn",), "verdict": ("outlines", "turn")}
+# Beside its own matter, what a person must have seen before they decide.
+RESTS_ON = {"verdict": {"outlines", "rival", "turn"}, "turn": {"verdict"}, "rival": {"outlines"}}
+MATTERS = {"mm_per_px": "scale", "rival": "outlines"}
 
-router = APIRouter()
+
+class Subject(BaseModel):
+    """A photograph as somebody saw it. A look lasts from when it opens on a screen until another does."""
+
+    id: Id
+    key: str | None
+    version: str = ""
+    turn: Turn | None = None
+    look: Short | None = None
+
+    def entry(self, study: Study) -> Entry:
+        if (entry := study.entry(self.id)).key != self.key:
+            raise Gone
+        return entry
 
 
 class Outlines(BaseModel):
@@ -34,53 +48,81 @@ class Outlines(BaseModel):
 
 
 class Change(BaseModel):
-    """Only the fields that were sent are changed."""
+    """One of these is sent. `rival` names the look whose outlines are chosen, or with None keeps those in use."""
 
     outlines: Outlines | None = None
+    fovea: tuple[Coordinate, Coordinate] | Literal["absent"] | None = None
     eye: Eye = "unknown"
-    scale: str = Field("", max_length=100)
+    scale: Short = ""
     verdict: Judgement | None = None
     turn: Turn = 0
+    rival: Short | None = None
 
 
-class Sent(BaseModel):
-    key: str
-    seen: dict[str, Any]
-    change: Change
+class Unseen(FundusError):
+    """Somebody else has spoken since the photograph was shown."""
 
 
-@router.patch("/photograph")
-def decide(desk: AtDesk, id: int, sent: Sent) -> views.Json:
-    """Sending one twice does no harm. The answer is the new view, and `was` is the `seen` from just before."""
-    study, change, fields = desk.study, sent.change, sent.change.model_fields_set
-    if study.entry(id).key != sent.key:
-        raise Gone
-    was = views.seen(study.decision(sent.key))
-    if "turn" in fields:
-        study.turn(sent.key, change.turn, desk.analyzer)
-        return views.view(study, id, pictures=False) | {"was": was}
-
-    changes = Changes()
-    if "outlines" in fields:
-        changes["outlines"] = _drawn(change.outlines, study.analysis(id).combined) if change.outlines else None
-    if "eye" in fields:
-        changes["eye"] = change.eye
-    if "scale" in fields:
-        changes["mm_per_px"] = scale_from(change.scale)
-    if "verdict" in fields:
-        changes["verdict"] = change.verdict
-
-    def refuse_to_overwrite(decision: Decision) -> None:
-        now, wanted = views.seen(decision), views.seen(replace(decision, **changes))
-        unseen = {field for field in now if now[field] != sent.seen.get(field)}
-        overwritten = {field for field in fields if now[field] not in (None, wanted[field])}
-        taken_for_granted = {other for field in fields for other in RESTS_ON.get(field, ())}
-        if clashes := unseen & (overwritten | taken_for_granted):
-            raise FundusError(f"its {min(clashes)} changed meanwhile, in another tab or by someone else. Look again.")
-
-    study.decide(sent.key, check=refuse_to_overwrite, **changes)
-    return views.view(study, id, pictures=False) | {"was": was}
+class Repeated(Exception):
+    """The action was saved before, and its answer was lost."""
 
 
-def _drawn(outlines: Outlines, on: Segmentation) -> Segmentation:
-    return Segmentation(on.height, on.width, Outline(np.array(outlines.disc)), Outline(np.array(outlines.cup)))
+def version_of(decision: Decision) -> str:
+    return decision.said[-1].at if decision.said else ""
+
+
+def decide(seat: Seat, action: Short, subject: Subject, change: Change) -> None:
+    """Sending an action twice does no harm. Outlines that clash with someone else's are kept beside them."""
+    study, by = seat.study, Author(seat.user, subject.look, action)
+    entry = subject.entry(study)
+    if not entry.key or len(change.model_fields_set) != 1:
+        raise FundusError("There is nothing to decide.")
+    (sent,) = change.model_fields_set
+    matter = "mm_per_px" if sent == "scale" else sent
+    if matter == "verdict" and entry.verdict and entry.verdict == change.verdict:
+        matter = ""  # it stays the word of whoever gave it first
+
+    def once(decision: Decision) -> None:
+        if any(word.by.action == action for word in decision.said):
+            raise Repeated
+
+    def check(decision: Decision) -> None:
+        once(decision)
+        for word in reversed(decision.said):
+            unseen = word.at > subject.version and word.by.look != subject.look
+            if unseen and word.field in {matter, *RESTS_ON.get(sent, ())}:
+                who = word.by.name or "someone else, or another tab,"
+                raise Unseen(
+                    f"Not saved: {who} changed its {MATTERS.get(word.field, word.field)} meanwhile. Look again."
+                )
+        if not matter:
+            raise Repeated
+
+    with suppress(Repeated):
+        if sent == "turn":
+            return study.turn(entry.key, change.turn, seat.desk.analyzer, by, check)
+        changes = _changes(study, entry, subject, change)
+        try:
+            study.decide(entry.key, drawn_at=subject.turn, by=by, check=check, **changes)
+        except Unseen as clash:
+            if not change.outlines:
+                raise
+            study.decide(entry.key, drawn_at=subject.turn, by=by, check=once, rival=changes["outlines"])
+            raise FundusError("Someone else corrected it meanwhile. Both are kept until one is chosen.") from clash
+
+
+def _changes(study: Study, entry: Entry, subject: Subject, change: Change) -> Changes:
+    """Outlines are on the picture as it was turned for the person who sent them."""
+    seen_at = (entry.turn or 0) if subject.turn is None else subject.turn
+    if change.outlines:
+        frame = turned(study.analysis(entry.id).combined, seen_at - (entry.turn or 0))
+        disc, cup = Outline(np.array(change.outlines.disc)), Outline(np.array(change.outlines.cup))
+        return Changes(outlines=Segmentation(frame.height, frame.width, disc, cup))
+    if change.rival:
+        rivals = (rival for rival in study.decision(str(entry.key)).rivals if rival.by.look == change.rival)
+        if not (chosen := next(rivals, None)):
+            raise FundusError("That choice was made already.")
+        return Changes(outlines=turned(chosen.outlines, seen_at - chosen.drawn_at), rival=None)
+    if "scale" in change.model_fields_set:
+        return Changes(mm_per_px=scale_from(change.scale))
+    return Changes(**change.model_dump(exclude_unset=True))  # type: ignore[typeddict-item]

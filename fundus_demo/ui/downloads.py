@@ -1,40 +1,35 @@
 """Files that are made from the study when they are asked for, and named after their photographs."""
 
-import shutil
-import tempfile
+import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from urllib.parse import quote
-
-from fastapi import APIRouter, Response
-from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
+from typing import NamedTuple
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS, is_picture
 from fundus_demo.present.report import write_report
 from fundus_demo.study import exports
 from fundus_demo.study.decided.corrections import write_corrections
-from fundus_demo.study.study import Study
-from fundus_demo.ui.desks import AtDesk, Place
+from fundus_demo.study.entries import Entry
+from fundus_demo.ui.desks import Desk, Seat
+from fundus_demo.ui.views import Json
 
-router = APIRouter(prefix="/download")
+
+class Download(NamedTuple):
+    name: str
+    write: Callable[[Path], object]
+
+    def made(self, desk: Desk) -> Json:
+        """As Gradio describes a file. Its address cannot be guessed, and it is deleted once it has been fetched."""
+        desk.outgoing.mkdir(exist_ok=True)
+        self.write(path := desk.outgoing / secrets.token_hex(16))
+        return {"path": str(path), "orig_name": self.name, "meta": {"_type": "gradio.FileData"}}
 
 
-def attachment(name: str, write: Callable[[Path], object]) -> Response:
-    """A download that `write` makes. It has no address of its own, and is deleted once it is sent."""
-    folder = Path(tempfile.mkdtemp())
-    try:
-        write(folder / "download")
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    return FileResponse(
-        folder / "download",
-        headers={"Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"},
-        media_type="application/octet-stream",
-        background=BackgroundTask(shutil.rmtree, folder, ignore_errors=True),
-    )
+def fetched(seat: Seat, path: str) -> None:
+    with suppress(OSError):
+        (seat.desk.outgoing / Path(path).name).unlink()
 
 
 def stem(name: str) -> str:
@@ -42,51 +37,47 @@ def stem(name: str) -> str:
     return name.removesuffix(PurePosixPath(name).suffix if is_picture(name) else "").replace("/", "_")
 
 
-@router.get("/report")
-def report(desk: AtDesk, id: int) -> Response:
-    return _report(desk.study, [id])
-
-
-@router.get("/both")
-def both(desk: AtDesk) -> Response:
-    numbers = [entry.id for place in ("first", "second") for entry in desk.entries(place)]
-    if len(numbers) != 2:
-        raise FundusError("A report of both eyes takes two photographs.")
-    return _report(desk.study, numbers)
-
-
-@router.get("/masks")
-def masks(desk: AtDesk, id: int) -> Response:
-    name = f"{stem(desk.study.entry(id).name)} masks.zip"
-    return attachment(name, lambda path: exports.write_zip(desk.study, path, ids=[id]))
-
-
-@router.get("/corrections")
-def corrections(desk: AtDesk) -> Response:
-    return attachment("corrections.zip", lambda path: write_corrections(desk.study, path))
-
-
-@router.get("/results")
-def results(desk: AtDesk, place: Place | None = None) -> Response:
-    return attachment(RESULTS, lambda path: path.write_bytes(exports.results_csv(desk.study, group=place)))
-
-
-@router.get("/eyes")
-def eyes(desk: AtDesk) -> Response:
-    return attachment("eyes.csv", lambda path: path.write_bytes(exports.eyes_csv(desk.study) or b""))
-
-
-@router.get("/summary")
-def summary(desk: AtDesk, place: Place | None = None) -> Response:
-    return attachment("summary.html", lambda path: path.write_bytes(exports.summary_html(desk.study, group=place)))
-
-
-@router.get("/everything")
-def everything(desk: AtDesk, place: Place) -> Response:
-    return attachment("results.zip", lambda path: exports.write_zip(desk.study, path, group=place))
-
-
-def _report(study: Study, numbers: list[int]) -> Response:
-    cases = [study.exhibit(number) for number in numbers]
+def report(desk: Desk, *entries: Entry) -> Download:
+    cases = [desk.study.exhibit(entry.id) for entry in entries]
     name = f"{' and '.join(stem(case.name) for case in cases)} report.pdf"
-    return attachment(name, lambda path: write_report(cases, study.release, path))
+    return Download(name, lambda path: write_report(cases, desk.study.release, path))
+
+
+def both(desk: Desk) -> Download:
+    if len(pair := desk.entries("first") + desk.entries("second")) != 2:
+        raise FundusError("A report of both eyes takes two photographs.")
+    return report(desk, *pair)
+
+
+def masks(desk: Desk, entry: Entry) -> Download:
+    return Download(f"{stem(entry.name)} masks.zip", lambda path: exports.write_zip(desk.study, path, ids=[entry.id]))
+
+
+def corrections(desk: Desk) -> Download:
+    return Download("corrections.zip", lambda path: write_corrections(desk.study, path))
+
+
+def results(desk: Desk, place: str | None = None) -> Download:
+    return _of_bytes(RESULTS, exports.results_csv(desk.study, group=place))
+
+
+def eyes(desk: Desk) -> Download:
+    return _of_bytes("eyes.csv", exports.eyes_csv(desk.study))
+
+
+def people(desk: Desk) -> Download:
+    return _of_bytes("people.csv", exports.people_csv(desk.study))
+
+
+def summary(desk: Desk, place: str | None = None) -> Download:
+    return _of_bytes("summary.html", exports.summary_html(desk.study, group=place))
+
+
+def everything(desk: Desk, place: str | None = None) -> Download:
+    return Download("results.zip", lambda path: exports.write_zip(desk.study, path, group=place))
+
+
+def _of_bytes(name: str, data: bytes | None) -> Download:
+    if data is None:
+        raise FundusError(f"There is no {name}: no photograph's person and eye are known.")
+    return Download(name, lambda path: path.write_bytes(data))

@@ -1,23 +1,25 @@
-"""The page's layout. Gradio holds the tabs and the endpoint; the elements in static/ fill the tabs from the study."""
+"""The page for visitors, tab by tab."""
 
+import json
 import os
 from html import escape
-from typing import Any, get_args
+from typing import Any
 
 import gradio as gr
 
-from fundus_demo.core.errors import FundusError
-from fundus_demo.core.photograph import Turn
 from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.pipeline.canvas import outlined
 from fundus_demo.present import wording
-from fundus_demo.release.config import Release
-from fundus_demo.study.entries import Query
-from fundus_demo.study.study import Study
-from fundus_demo.ui import visits
+from fundus_demo.present.visits.series import MAX_VISITS
+from fundus_demo.release.config import MODEL_TITLES
+from fundus_demo.ui import downloads, endpoints, parts, review, text, visits
+from fundus_demo.ui.desks import Seat, Visitors
+from fundus_demo.ui.parts import Drop, Line, case, element, script, words
+from fundus_demo.ui.series import SeriesView
 from fundus_demo.ui.storage import KEEP_SECONDS
-from fundus_demo.ui.text import DECISIONS, STATUSES
 from fundus_demo.ui.uploads import MAX_FILES
 
+UPLOAD_MEGABYTES = 4000
 MAX_WAITING = 64
 HEADER = (
     "<h1>Optic disc and cup</h1>"
@@ -28,120 +30,107 @@ ON_A_SPACE = (
     "which deletes it within an hour of your leaving. Upload nothing that identifies a patient.</p>"
 )
 KEPT = (
-    f'<fundus-memory><p class="quiet">Your photographs and corrections are kept while this page is open, and for '
-    f"{KEEP_SECONDS // 60} minutes after, unless the server stops. Download what you need.</p>"
-    '<button class="plain">Delete them now</button></fundus-memory>'
+    f"Your photographs and corrections are kept while this page is open, and for {KEEP_SECONDS // 60} minutes after, "
+    "unless the server stops. Download what you need."
 )
-BOTH = (
-    '<fundus-both hidden><div id="comparison" role="status"></div>'
-    '<button class="plain">Download the report of both eyes</button></fundus-both>'
-)
-ORDERS = {"doubtful": "Doubtful first", "vcdr": "Highest vCDR", "name": "By name", "random": "Random sample"}
-SHOWN = {"": "All", "undecided": "Not done yet"} | {name: f"Only {name}" for name in (*STATUSES, *DECISIONS)}
 
 
-def visitors_page(analyzer: Analyzer) -> gr.Blocks:
-    example = '<button class="plain example">Try the example</button>'
-    pair = "".join(_eye(place, f"{place.title()} eye") for place in ("first", "second"))
-    drop = (
-        f'<fundus-drop place="many" multiple label="Up to {MAX_FILES} photographs">'
-        '<button class="plain remove when-filled">Remove all</button></fundus-drop>'
-    )
-    exports = {"results": "Download CSV", "everything": "Download CSV and masks", "summary": "Download summary"}
-    tabs = {
-        "one": ("One eye", _eye("one", "Colour fundus photograph", example, "models")),
-        "both": ("Both eyes", f'{BOTH}<div class="pair eyes">{pair}</div>'),
-        "visits": ("Visits", visits.HTML),
-        "many": ("Many photographs", _review(ORDERS, exports, 'place="many"', drop)),
-    }
-    with _blocks() as page:
-        _html(HEADER + ON_A_SPACE * bool(os.environ.get("SPACE_ID")))
-        for name, (title, markup) in tabs.items():
-            with gr.Tab(title, elem_id=name):
-                _html(markup)
-        _html(KEPT + _model(analyzer.release))
-        _add_endpoint(analyzer)
-    return page.queue(max_size=MAX_WAITING, default_concurrency_limit=2)
+def visitors_page(analyzer: Analyzer, megabytes: float = UPLOAD_MEGABYTES) -> gr.Blocks:
+    """Launch it, or mount it. All visitors' uploads may take `megabytes` between them.
+
+    Example:
+        >>> demo = visitors_page(Analyzer.from_pretrained("you/fundus"))
+        >>> demo.launch(auth=("ada", "her password"))
+    """
+    visitors = Visitors(analyzer, megabytes)
+    with parts.blocks() as demo:
+        line = Line(visitors)
+        words(HEADER + ON_A_SPACE * bool(os.environ.get("SPACE_ID")))
+        with gr.Tabs(overflow_behavior="wrap", elem_id="tabs") as tabs:
+            for name, (title, fill) in TABS.items():
+                with gr.Tab(title, id=name, elem_id=name) as tab:
+                    fill(line)
+                script(tab.select, f"() => fundus.keep('fundus-demo tab', '{name}')")
+        opened = json.dumps({name: gr.update(selected=name) for name in TABS})
+        reopen = f"({opened})[fundus.lastTab] ?? {json.dumps(gr.skip())}"
+        script(demo.load, f"() => customElements.whenDefined('fundus-desk').then(() => {reopen})", None, tabs)
+
+        with gr.Row(elem_id="footer"):
+            words(text.paragraphs([KEPT], "quiet"), min_width=260)
+            line.download("Download corrections", downloads.corrections)
+            delete = parts.button("Delete them now")
+        script(delete.click, f"async () => (await fundus.remove({{}}), {[''] * len(line.notes)})", None, line.notes)
+        words(f'<p class="quiet" id="model">{escape(wording.model(analyzer.release))}</p>')
+        endpoints.add(analyzer)
+    return demo.queue(max_size=MAX_WAITING, default_concurrency_limit=2)
 
 
-def review_page(study: Study) -> gr.Blocks:
-    people = any(entry.person for entry in study.entries(Query(order="person"), limit=1))
-    orders = ORDERS | {"person": "By person"} if people else ORDERS
-    exports = {"results": "Download CSV", "eyes": "Download eyes.csv" * people, "summary": "Download summary"}
-    with _blocks() as page:
-        about = f"{wording.RESEARCH_USE}. Each decision is saved at once in the results folder, and stays there."
-        _html(f'<h1 class="reviewing">Review of {escape(study.home.name)}</h1><p>{about}</p>')
-        _html(_review(orders, exports) + visits.HISTORY * people + _model(study.release))
-    return page
+def one_eye(line: Line) -> None:
+    """The reading, and under it YOLOv8 beside the U-Net."""
+    drop = Drop(line, "one", "Colour fundus photograph", example=True)
+    with case(line, "one", 'place="one"') as photograph, gr.Row(elem_id="models"):
+        with gr.Column(elem_id="yolo", min_width=230):
+            yolo_caption, yolo = words(), parts.image("YOLOv8's outlines")
+        with gr.Column(elem_id="unet", min_width=230):
+            unet_caption, unet = words(), parts.image("The U-Net's outlines")
+
+    drop.feeds(photograph, drop.example.load_input_event.then)
+    line.on(photograph.select, each_model, [], [yolo_caption, yolo, unet_caption, unet], trigger_mode="always_last")
 
 
-def _blocks() -> gr.Blocks:
-    page = gr.Blocks(title="fundus-demo", analytics_enabled=False)
-    # A page that knows itself for a Space adds Hugging Face's banner, which fetches fonts from Google.
-    page.space_id = None
-    return page
+def each_model(seat: Seat) -> list[Any]:
+    """A caption and a picture for YOLOv8, and then for the U-Net."""
+    readings = [seat.study.exhibit(entry.id) for entry in seat.desk.entries("one") if entry.vcdr_model is not None]
+    if not readings or not (close_up := readings[0].close_up):
+        return ["", None, "", None]
+    shown: list[Any] = []
+    for name, title in MODEL_TITLES.items():
+        found = readings[0].analysis.segmentations[name]
+        shown += [text.model_caption(title, found), parts.inline(outlined(close_up, found))]
+    return shown
 
 
-def _html(markup: str) -> None:
-    # As a value: a template would evaluate whatever a folder's name holds.
-    gr.HTML(f'<div class="fundus">{markup}</div>', js_on_load=None, apply_default_css=False)
+def both_eyes(line: Line) -> None:
+    with gr.Row():
+        drops = []
+        for place in ("first", "second"):
+            with gr.Column(min_width=340):
+                drops.append(Drop(line, place, f"{place.title()} eye"))
+    with gr.Row(elem_id="comparison"):
+        comparison = words(min_width=260)
+        line.download("Download the report of both eyes", downloads.both)
+    with gr.Row(elem_id="eyes"):
+        for drop in drops:
+            with gr.Column(min_width=340), case(line, drop.place, f'place="{drop.place}"') as photograph:
+                drop.feeds(photograph)
+            line.on(photograph.change, compare, [], comparison, trigger_mode="always_last", show_progress="hidden")
 
 
-def _model(release: Release) -> str:
-    return f'<p class="quiet" id="model">{escape(wording.model(release))}</p>'
+def compare(seat: Seat) -> str:
+    pair = [entry for place in ("first", "second") for entry in seat.desk.entries(place) if entry.key]
+    return text.comparison(*(seat.study.analysis(entry.id) for entry in pair)) if len(pair) == 2 else ""
 
 
-def _eye(place: str, label: str, button: str = "", attributes: str = "") -> str:
-    remove = '<button class="plain remove">Remove</button>'
-    drop = f'<fundus-drop place="{place}" label="{label}">{button}{remove}</fundus-drop>'
-    return f'<fundus-eye id="{place}-eye">{drop}<fundus-photograph {attributes}></fundus-photograph></fundus-eye>'
+def one_eye_over_time(line: Line) -> None:
+    Drop(line, "visits", f"2 to {MAX_VISITS} photographs of one eye, from different visits").fills_a_list()
+    series = SeriesView(line, lambda seat, _: visits.series(seat.desk))
+    listed = element("fundus-visits")
+    with case(line, "visits"):
+        pass
+    series.add_details()
+    with gr.Row(elem_classes="series-report"):
+        line.download("Download the report of the visits", visits.report)
+    series.follows(listed.change)
 
 
-def _review(orders: dict[str, str], exports: dict[str, str], attributes: str = "", drop: str = "") -> str:
-    def choice(name: str, label: str, options: dict[str, str]) -> str:
-        listed = "".join(f'<option value="{value}">{words}</option>' for value, words in options.items())
-        return f'<select name="{name}" aria-label="{label}">{listed}</select>'
-
-    downloads = "".join(
-        f'<button class="plain" data-export="{kind}">{words}</button>' for kind, words in exports.items() if words
-    )
-    return f"""<fundus-review {attributes}>{drop}
-      <div class="desk when-filled">
-        <div>
-          <p class="tally" role="status"></p><progress aria-label="Done"></progress>
-          <form>
-            <input type="search" name="search" placeholder="Search" aria-label="Search" autocomplete="off">
-            {choice("order", "Sort", orders)}{choice("only", "Show", SHOWN)}
-          </form>
-          <div role="listbox" aria-label="Photographs" tabindex="0"></div>
-          <div class="row">
-            <span class="quiet range"></span>
-            <button class="plain" data-page="-1">Earlier</button><button class="plain" data-page="1">Later</button>
-          </div>
-        </div>
-        <fundus-photograph><div class="row">
-          <button class="plain" data-verdict="accepted">Accept<kbd>A</kbd></button>
-          <button class="plain" data-verdict="rejected">Reject<kbd>R</kbd></button>
-          <button class="plain" data-move="-1" aria-label="Previous photograph">←</button>
-          <button class="plain" data-move="1" aria-label="Next photograph">→</button>
-        </div></fundus-photograph>
-      </div>
-      <div class="row exports when-filled">
-        {downloads}<button class="plain" data-export="corrections">Download corrections to train on</button>
-      </div>
-    </fundus-review>"""
+def many_photographs(line: Line) -> None:
+    Drop(line, "many", f"Up to {MAX_FILES} photographs: files, folders or zips").fills_a_list()
+    review.screen(line, "many")
 
 
-def _add_endpoint(analyzer: Analyzer) -> None:
-    def analyze(path: str | None, turn: Turn = 0) -> dict[str, Any]:
-        """Measure one fundus photograph, turned clockwise by `turn` degrees; the answer has results.csv's columns."""
-        try:
-            if turn not in get_args(Turn):
-                raise FundusError("turn is 0, 90, 180 or 270.")
-            return analyzer.analyze(path or b"", turn=turn).to_dict()
-        except FundusError as error:
-            raise gr.Error(escape(str(error)), print_exception=False) from error
-
-    # A file, not an image: gr.Image opens uploads itself, cannot read DICOM, and fails without saying why.
-    inputs = [gr.File(label="Photograph", visible=False), gr.Number(0, label="Turn", precision=0, visible=False)]
-    gr.Button(visible=False).click(analyze, inputs, gr.JSON(visible=False), api_name="analyze")
+TABS = {
+    "one": ("One eye", one_eye),
+    "both": ("Both eyes", both_eyes),
+    "visits": ("Visits", one_eye_over_time),
+    "many": ("Many photographs", many_photographs),
+}

@@ -1,63 +1,100 @@
-"""Runs the page so that nothing leaves the machine and no upload outlives its use."""
+"""Runs a page from the command line. It loads nothing from elsewhere, and a review answers only its own link."""
 
-import json
+import ipaddress
+import os
+import secrets
 import signal
-import time
-from contextlib import ExitStack
-from html import escape
-from pathlib import Path
+import socket
+import threading
+import webbrowser
+from contextlib import ExitStack, suppress
+from typing import Any
+from urllib.parse import quote, urlsplit
 
 import gradio as gr
-from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
+import uvicorn
+from fastapi import FastAPI
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
-from starlette.requests import ClientDisconnect
-from starlette.routing import Mount
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import MAX_MEGABYTES
 from fundus_demo.pipeline.analyzer import Analyzer
-from fundus_demo.pipeline.canvas import CUP_COLOUR, DISC_COLOUR
-from fundus_demo.release.config import checksum
 from fundus_demo.study import exports
 from fundus_demo.study.study import Study
-from fundus_demo.ui import deciding, downloads, storage, uploads, views, visits
-from fundus_demo.ui.desks import Reviewers, Visitors
-from fundus_demo.ui.page import review_page, visitors_page
+from fundus_demo.ui import storage
+from fundus_demo.ui.review import review_page
 
-STATIC = Path(__file__).with_name("static")
-COLOURS = f":root {{ --disc: rgb{DISC_COLOUR}; --cup: rgb{CUP_COLOUR}; }}\n"
+Logins = list[tuple[str, str]] | None
+
+FIRST_PORT, PORTS_TRIED = 7860, 100
+ONLY_OUR_OWN = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
+QUIET: dict[str, Any] = {"run_history": False, "enable_monitoring": False, "ssr_mode": False, "pwa": False}
 
 
-def serve(analyzer: Analyzer, megabytes: float, open_browser: bool = False) -> None:
-    """The page for visitors, whose uploads may take `megabytes` between them."""
+def serve(demo: gr.Blocks, megabytes: float, logins: Logins = None, open_browser: bool = False) -> None:
+    """Like `demo.launch()`, but an upload that there is no room for is refused before it is stored."""
     _unwind_when_stopped()
-    with storage.private_folder() as folder:
-        room = storage.Room(folder, megabytes)
-        visitors = Visitors(folder / "desks", analyzer, room)
+    room = storage.Room(storage.private_folder(), megabytes)
+    guards = [Middleware(_WithHeaders, {"Content-Security-Policy": ONLY_OUR_OWN}), Middleware(_WithinRoom, room)]
+    demo.launch(
+        inbrowser=open_browser,
+        share=False,
+        auth=logins,
+        app_kwargs={"middleware": guards},
+        max_file_size=MAX_MEGABYTES * 10**6,
+        state_session_capacity=500,
+        footer_links=["api"],
+        **QUIET,
+    )
 
-        def tidy() -> None:
-            visitors.clear_unused(storage.KEEP_SECONDS)
-            storage.sweep(folder / storage.TEMPORARY, time.time() - storage.KEEP_SECONDS)
 
-        with storage.every_minute(tidy):
-            _launch(visitors_page(analyzer), _api(visitors, uploads.router, visits.router), room, open_browser)
-
-
-def review(study: Study, analyzer: Analyzer, open_browser: bool = False) -> None:
-    """The page on a results folder, whose tables and masks follow what is decided. It takes no uploads."""
+def review(study: Study, analyzer: Analyzer, logins: Logins = None, open_browser: bool = False) -> None:
+    """The page on a results folder, whose tables and masks follow what is decided."""
     _unwind_when_stopped()
-    reviewers = Reviewers(study, analyzer)
-    with storage.private_folder() as folder, exports.kept_up_to_date(study):
-        _launch(
-            review_page(study), _api(reviewers, visits.router), storage.Room(folder, 0), open_browser, reviewers.token
-        )
+    host = os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1").strip("[]")
+    secret = quote(os.environ.get("FUNDUS_DEMO_SECRET") or secrets.token_hex(24), safe="")
+    proxy = urlsplit(os.environ.get("GRADIO_ROOT_PATH", "").rstrip("/"))
+    app = review_app(study, analyzer, secret, logins, {host, proxy.hostname or host})
+    with _listening(host) as listener, exports.kept_up_to_date(study), suppress(KeyboardInterrupt):
+        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+        link = f"{proxy.geturl() if proxy.hostname else f'http://{shown}:{listener.getsockname()[1]}'}/{secret}/"
+        print(f"Open this link, and give it only to those who may see and change the study:\n    {link}", flush=True)
+        if open_browser:
+            webbrowser.open(link)
+        config = uvicorn.Config(app, root_path=proxy.path, log_level="warning", timeout_graceful_shutdown=2)
+        uvicorn.Server(config).run([listener])
+
+
+def review_app(study: Study, analyzer: Analyzer, secret: str, logins: Logins, hosts: set[str]) -> FastAPI:
+    """The secret is part of the address. A cookie would not do: a browser sends it to every port of the machine."""
+    private = {"Content-Security-Policy": f"{ONLY_OUR_OWN}; frame-ancestors 'none'", "Referrer-Policy": "same-origin"}
+    guards = [Middleware(_WithHeaders, private | {"X-Frame-Options": "DENY"}), Middleware(_OwnPageOnly, hosts)]
+    app = FastAPI(openapi_url=None, middleware=guards)
+    hint = PlainTextResponse("Open the link that `fundus-demo review` printed.", 403)
+    app.add_exception_handler(404, lambda *_: hint)
+    page = review_page(study, analyzer)
+    return gr.mount_gradio_app(
+        app, page, f"/{secret}", auth=logins, root_path="", max_file_size=1, footer_links=[], **QUIET
+    )
+
+
+def _listening(host: str) -> socket.socket:
+    """On GRADIO_SERVER_PORT, or else on the first free port from Gradio's usual one."""
+    given = os.environ.get("GRADIO_SERVER_PORT")
+    for port in [int(given)] if given else range(FIRST_PORT, FIRST_PORT + PORTS_TRIED):
+        with suppress(OSError):
+            return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    raise FundusError(f"Cannot listen on {host}, port {port}. Set GRADIO_SERVER_PORT to a free one.")
 
 
 def _unwind_when_stopped() -> None:
     """Being stopped, or losing the terminal, ends like Ctrl-C, so that the clean-up runs. nohup is respected."""
+    if threading.current_thread() is not threading.main_thread():  # `gradio app.py` runs it again in a thread
+        return
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
     def unwind(*_: object) -> None:
@@ -70,61 +107,54 @@ def _unwind_when_stopped() -> None:
             signal.signal(stop, unwind)
 
 
-def _api(desks: Visitors | Reviewers, *more: APIRouter) -> FastAPI:
-    api = FastAPI(openapi_url=None)
-    api.state.desks = desks
-    for router in (views.router, deciding.router, downloads.router, *more):
-        api.include_router(router, prefix="/{token}")
-    api.add_exception_handler(FundusError, lambda _, error: _refusal(error))
-    api.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
-    return api
+class _WithHeaders:
+    def __init__(self, app: ASGIApp, headers: dict[str, str]) -> None:
+        self.app, self.headers = app, headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(self.headers)
+            await send(message)
+
+        await self.app(scope, receive, with_headers)
 
 
-def _refusal(error: Exception) -> Response:
-    return JSONResponse({"message": str(error)}, 507 if isinstance(error, storage.FullError) else 409)
+class _OwnPageOnly:
+    """Refuses a request that another page made, or that came under a name which anyone could point at this machine."""
+
+    def __init__(self, app: ASGIApp, hosts: set[str]) -> None:
+        self.app, self.hosts = app, {"localhost", *(host.lower() for host in hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        allowed = scope["type"] == "lifespan" or self._allows(Headers(scope=scope))
+        refusal = PlainTextResponse("This review answers only its own page, under the name in its link.", 403)
+        await (self.app if allowed else refusal)(scope, receive, send)
+
+    def _allows(self, headers: Headers) -> bool:
+        host = headers.get("x-forwarded-host") or headers.get("host", "")
+        try:
+            for name in {urlsplit(f"//{each}").hostname for each in (host, headers.get("host", ""))} - self.hosts:
+                ipaddress.ip_address(name or "")
+            return urlsplit(headers.get("origin", f"//{host}")).netloc == host
+        except ValueError:
+            return False
 
 
 class _WithinRoom:
-    """Refuses an upload that there is no room for, whether it is the page's or the endpoint's."""
+    """Refuses an upload that there is no room for, whether it is the page's or an endpoint's."""
 
     def __init__(self, app: ASGIApp, room: storage.Room) -> None:
         self.app, self.room = app, room
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with ExitStack() as held:
-            if scope.get("method") == "PUT" or scope.get("path", "").endswith("/upload"):
+            if scope.get("path", "").endswith("/upload"):
                 request = Request(scope, receive)
                 try:
                     held.enter_context(self.room.taken(int(request.headers.get("content-length", MAX_MEGABYTES * 1e6))))
                 except storage.FullError as error:
                     async for _ in request.stream():  # a browser hears no answer until it has finished sending
                         pass
-                    return await _refusal(error)(scope, receive, send)
+                    return await PlainTextResponse(str(error), 507)(scope, receive, send)
             await self.app(scope, receive, send)
-
-
-def _launch(page: gr.Blocks, api: FastAPI, room: storage.Room, open_browser: bool, token: str | None = None) -> None:
-    scripts = sorted(STATIC.glob("*.js"))
-    # The address changes with the scripts, so that no browser keeps those of another version.
-    address = f"scripts/{checksum(b''.join(script.read_bytes() for script in scripts))[:12]}"
-    settings = escape(json.dumps({"token": token, "max_megabytes": MAX_MEGABYTES}))
-    head = [f'<meta name="fundus-demo" content="{settings}">']
-    head += [f'<script type="module" src="{address}/{script.name}"></script>' for script in scripts]
-    page.launch(
-        inbrowser=open_browser,
-        share=False,
-        # Other themes fetch their fonts from Google.
-        theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-        css=COLOURS + "".join(sheet.read_text(encoding="utf-8") for sheet in sorted(STATIC.glob("*.css"))),
-        head="".join(head),
-        app_kwargs={
-            "routes": [Mount("/desk", api), Mount(f"/{address}", StaticFiles(directory=STATIC))],
-            "middleware": [Middleware(_WithinRoom, room)],
-        },
-        max_file_size=MAX_MEGABYTES * 10**6,
-        footer_links=[] if token else ["api"],
-        run_history=False,
-        enable_monitoring=False,
-        ssr_mode=False,
-        pwa=False,
-    )

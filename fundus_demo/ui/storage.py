@@ -1,11 +1,15 @@
 """Where uploads live, how much room they may take, and for how long."""
 
+import atexit
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,27 +19,42 @@ from fundus_demo.core.errors import FundusError
 KEEP_SECONDS = 55 * 60
 SWEEP_EVERY_SECONDS = 60
 PREFIX, LOCK, TEMPORARY = "fundus-demo-", "in-use.lock", "temporary"
+# Its input ends when this process does, however that ends.
+JANITOR = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
 
 class FullError(FundusError):
     """No more uploads can be taken for now."""
 
 
-@contextmanager
-def private_folder() -> Iterator[Path]:
-    """Holds every temporary file of the process, half-finished uploads too, and is deleted at the end.
+def private_folder() -> Path:
+    """The process's own folder, which goes when the process does. Gradio's files are in its TEMPORARY, for an hour.
 
-    A killed server cannot do that, but its lock dies with it, and so the next start knows to.
+    After a power cut nothing deletes it, but its lock is free, and so the next start does.
     """
+    prefix = f"{PREFIX}{os.getpid()}-"
+    # The environment outlasts this module, which `gradio app.py` imports afresh at each change.
+    made = Path(os.environ.get("GRADIO_TEMP_DIR", "")).parent
+    if made.name.startswith(prefix) and made.is_dir():
+        return made
     for left in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
         _delete_if_abandoned(left)
-    with tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, LOCK)):
-        Path(name, TEMPORARY).mkdir()
-        tempfile.tempdir = os.environ["GRADIO_TEMP_DIR"] = str(Path(name, TEMPORARY))
-        try:
-            yield Path(name)
-        finally:
-            tempfile.tempdir = None
+    held = ExitStack()
+    atexit.register(held.close)
+    folder = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
+    held.callback(shutil.rmtree, folder, ignore_errors=True)
+    janitor = [sys.executable, "-I", "-S", "-c", JANITOR, str(folder)]
+    held.callback(subprocess.Popen(janitor, stdin=subprocess.PIPE, start_new_session=True).kill)
+    held.enter_context(FileLock(folder / LOCK, thread_local=False))
+    (folder / TEMPORARY).mkdir()
+    os.environ["GRADIO_TEMP_DIR"] = str(folder / TEMPORARY)
+    every_minute(lambda: sweep(folder / TEMPORARY, time.time() - KEEP_SECONDS))
+    return folder
+
+
+def gradios_folder() -> Path:
+    """Gradio puts uploads here, and gives any file here to whoever has its address, which cannot be guessed."""
+    return private_folder() / TEMPORARY
 
 
 def _delete_if_abandoned(folder: Path) -> None:
@@ -47,19 +66,13 @@ def _delete_if_abandoned(folder: Path) -> None:
             shutil.rmtree(folder)
 
 
-@contextmanager
-def every_minute(chore: Callable[[], None]) -> Iterator[None]:
-    stopped = threading.Event()
-
+def every_minute(chore: Callable[[], None]) -> None:
     def repeat() -> None:
-        while not stopped.wait(SWEEP_EVERY_SECONDS):
+        while True:
+            time.sleep(SWEEP_EVERY_SECONDS)
             chore()
 
     threading.Thread(target=repeat, daemon=True).start()
-    try:
-        yield
-    finally:
-        stopped.set()
 
 
 def sweep(folder: Path, before: float) -> None:

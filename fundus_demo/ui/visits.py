@@ -1,115 +1,171 @@
-"""The Visits tab: a visitor's photographs of one eye, their dates, and their comparison."""
+"""A visitor's photographs of one eye: their dates, their order, and their comparison."""
 
 import datetime
-from typing import Annotated, Any
+import json
+import re
+from contextlib import suppress
+from functools import lru_cache
+from html import escape
 
-from fastapi import APIRouter, Body, Response
-from pydantic import TypeAdapter
+from pydantic import BaseModel
 
+from fundus_demo.core.errors import FundusError
 from fundus_demo.files.dates import read_date
 from fundus_demo.present.visits.report import write_series_report
-from fundus_demo.present.visits.series import EARLIEST_DATE, MAX_VISITS, Series, Shot, check_count, check_date
+from fundus_demo.present.visits.series import MAX_VISITS, Series, Shot, check_count, check_date
 from fundus_demo.study.cohort.comparisons import series_of
 from fundus_demo.study.cohort.eyes import visits_of
 from fundus_demo.study.entries import Entry
-from fundus_demo.ui import text, visits_view
-from fundus_demo.ui.desks import AtDesk, Desk
-from fundus_demo.ui.downloads import attachment, stem
+from fundus_demo.study.study import Study
+from fundus_demo.ui.deciding import Id, Short, Subject
+from fundus_demo.ui.desks import Desk, Seat
+from fundus_demo.ui.downloads import Download, stem
+from fundus_demo.ui.views import Json
 
 PLACE = "visits"
-TYPED_FILE, Typed = "visit-dates.json", TypeAdapter(dict[str, datetime.date])
-HTML = f"""<fundus-visits>
-  <fundus-drop place="{PLACE}" multiple label="2 to {MAX_VISITS} photographs of one eye, from different visits">
-    <button class="plain remove">Remove all</button>
-  </fundus-drop>
-  <ul></ul>
-  <template><li class="row">
-    <span class="name"></span><span class="quiet note"></span>
-    <input type="date" min="{EARLIEST_DATE}" max="9999-12-31">
-    <button class="plain open">Correct</button><button class="plain drop">Remove</button>
-  </li></template>
-  <fundus-photograph></fundus-photograph>
-  <div class="result"></div>
-  <button class="plain report" hidden>Download the report of the visits</button>
-</fundus-visits>"""
+# Whole, and the year first: 03 01 24 is three dates, and 2021-03-1 is half of one.
+DATE = re.compile(r"(\d{4})[-/. ]?(\d\d)[-/. ]?(\d\d)")
+ORDER_UNKNOWN = "The dates do not give the order. Type them, or put the earliest photograph first and confirm it."
 
-# For the review screen, after its <fundus-review>.
-HISTORY = "<fundus-history hidden><details><summary>This eye over time</summary><div></div></details></fundus-history>"
-
-router = APIRouter(prefix="/visits")
+Dated = list[tuple[Entry, datetime.date | None]]
 
 
-@router.get("")
-def visits(desk: AtDesk) -> dict[str, Any]:
-    entries = desk.entries(PLACE)
-    typed = _typed_dates(desk)
-    listed = []
-    for entry in entries:
-        day = _date_of(desk, entry, typed)
-        source = "Date as typed" if entry.key in typed else "Date from the file" if day else "No date in the file"
-        listed.append({"id": entry.id, "name": entry.name, "date": day, "note": _why_left_out(entry) or source})
-    count = len(_usable(entries))
-    if 2 <= count <= MAX_VISITS:
-        return {"photographs": listed, "html": visits_view.html(_series(desk)), "compared": True}
-    advice = "Add another photograph of this eye." if count < 2 else f"Remove {count - MAX_VISITS} to compare the rest."
-    return {"photographs": listed, "html": text.paragraphs([advice] * bool(entries)), "compared": False}
+class Arrangement(BaseModel):
+    """A typed date, of which a blank goes back to the file's own; or the ids in an order that is vouched for."""
+
+    date: Short | None = None
+    order: list[Id] | None = None
 
 
-@router.post("/date")
-def set_date(desk: AtDesk, id: int, date: Annotated[datetime.date | None, Body(embed=True)] = None) -> None:
-    """None goes back to the file's own."""
-    _typed_dates(desk, {desk.study.entry(id).key or "": date and check_date(date)})
-
-
-@router.get("/report")
-def report(desk: AtDesk) -> Response:
-    series = _series(desk)
-    name = f"{stem(series.baseline.shot.name)} visits.pdf"
-    return attachment(name, lambda path: write_series_report(series, desk.study.release, path))
-
-
-@router.get("/history")
-def history(desk: AtDesk, id: int) -> str:
-    """The visits that eyes.csv has of this photograph's eye."""
-    captures = visits_of(desk.study, id)
-    if len({capture.date for capture in captures} - {None}) < 2:
-        return text.paragraphs(["The study has no two dated visits of this eye."])
-    return visits_view.html(series_of(desk.study, captures))
-
-
-def _why_left_out(entry: Entry) -> str | None:
-    if entry.status == "error":
-        return entry.reason
-    return "Rejected, so left out" if entry.verdict == "rejected" else None
-
-
-def _usable(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in entries if not _why_left_out(entry)]
-
-
-def _series(desk: Desk) -> Series:
-    entries, typed = _usable(desk.entries(PLACE)), _typed_dates(desk)
-    check_count(len(entries))
-    shots = (_shot(desk, entry.id, _date_of(desk, entry, typed)) for entry in entries)
-    return Series.of(shots, desk.study.release.config.noise)
-
-
-def _shot(desk: Desk, number: int, date: datetime.date | str | None) -> Shot:
-    case = desk.study.exhibit(number)
-    return Shot.of(case.name, date, case.pixels, case.analysis)
-
-
-def _date_of(desk: Desk, entry: Entry, typed: dict[str, datetime.date]) -> datetime.date | None:
-    return typed.get(entry.key) or read_date(desk.upload_of(entry)) if entry.key else None
-
-
-def _typed_dates(desk: Desk, changes: dict[str, datetime.date | None] | None = None) -> dict[str, datetime.date]:
-    """By the picture's content, after any changes. The date of a photograph that was removed is forgotten."""
-    path = desk.folder / TYPED_FILE
+def arrange(seat: Seat, action: Short, subject: Subject, change: Arrangement) -> None:
+    desk = seat.desk
     with desk.lock:
-        stored = Typed.validate_json(path.read_bytes()) if path.exists() else {}
-        listed = {entry.key for entry in desk.entries(PLACE) if entry.key}
-        typed = {key: day for key, day in {**stored, **(changes or {})}.items() if day and key in listed}
-        if typed != stored:
-            path.write_bytes(Typed.dump_json(typed))
-    return typed
+        entry = subject.entry(desk.study)
+        if change.order is not None:
+            if sorted(change.order) != sorted(each.id for each in desk.entries(PLACE)):
+                raise FundusError("The order was not saved, because the photographs changed meanwhile.")
+            desk.order = change.order
+        elif change.date and change.date.strip():
+            desk.dates[entry.id] = _typed_date(change.date)
+        else:
+            desk.dates.pop(entry.id, None)
+
+
+def visits(seat: Seat) -> Json:
+    """The list, and a version that changes whenever the comparison would."""
+    desk = seat.desk
+    dated = _in_order(desk)
+    ids, days = [entry.id for entry, _ in dated], [day for entry, day in dated if _counts(entry)]
+    movable = not _dates_give_order(days)
+    html = "".join(_row(desk, ids, entry, day, movable) for entry, day in dated)
+    if movable and len(days) > 1 and not _is_ordered(desk):
+        confirm = f'<button id="order-confirmed" data-order="{ids}">This order is right</button>'
+        html += (
+            f'<li class="row" {_subject(dated[0][0])}><span class="review name">{ORDER_UNKNOWN}</span>{confirm}</li>'
+        )
+    return {"html": f"<ul>{html}</ul>" * bool(dated), "version": str(hash(_state(desk, dated)))}
+
+
+def series(desk: Desk) -> Series | str:
+    """Or else what to do to get one."""
+    dated = _in_order(desk)
+    count = sum(_counts(entry) for entry, _ in dated)
+    if count > MAX_VISITS:
+        return f"Remove {count - MAX_VISITS} to compare the rest."
+    return _compared(desk, _state(desk, dated)) if count > 1 else "Add another photograph of this eye." * bool(dated)
+
+
+def history(study: Study, entry: Entry) -> Series | str:
+    """The visits that eyes.csv has of this photograph's eye."""
+    captures = visits_of(study, entry.id)
+    if len({(capture.date, capture.visit) for capture in captures} - {(None, None)}) < 2:
+        return "The study has no two visits of this eye."
+    return series_of(study, captures)
+
+
+def report(desk: Desk) -> Download:
+    if isinstance(found := series(desk), str):
+        raise FundusError(found or "Add two photographs of one eye first.")
+    name = f"{stem(found.baseline.shot.name)} visits.pdf"
+    return Download(name, lambda path: write_series_report(found, desk.study.release, path))
+
+
+State = tuple[bool, tuple[tuple[int, str, datetime.date | None, str], ...]]
+
+
+def _state(desk: Desk, dated: Dated) -> State:
+    shots = tuple((entry.id, entry.name, day, repr(entry)) for entry, day in dated if _counts(entry))
+    return _is_ordered(desk), shots if shots else ((0, "", None, str(len(dated))),)
+
+
+@lru_cache(maxsize=2)
+def _compared(desk: Desk, state: State) -> Series:
+    ordered, listed = state
+    check_count(len(listed))
+    cases = ((desk.study.exhibit(number), name, day) for number, name, day, _ in listed)
+    shots = (Shot.of(name, day, case.pixels, case.analysis) for case, name, day in cases)
+    return Series.of(shots, desk.study.release.config.noise, ordered)
+
+
+def _typed_date(typed: str) -> datetime.date:
+    if match := DATE.fullmatch(typed.strip()):
+        with suppress(ValueError):
+            return check_date(datetime.date(*map(int, match.groups())))
+    raise FundusError(f"{typed!r} was not taken as a date. Write the year, month and day, such as 2024-03-01.")
+
+
+def _counts(entry: Entry) -> bool:
+    return entry.status != "error" and entry.verdict != "rejected"
+
+
+def _is_ordered(desk: Desk) -> bool:
+    return bool(desk.order) and {entry.id for entry in desk.entries(PLACE) if _counts(entry)} <= set(desk.order)
+
+
+def _dates_give_order(days: list[datetime.date | None]) -> bool:
+    """One date on every photograph is that of a scan or an export."""
+    return all(days) and len(set(days)) > 1
+
+
+def _in_order(desk: Desk) -> Dated:
+    """As they are compared: the dated ones by date, in the places that the others leave."""
+    places = {number: place for place, number in enumerate(desk.order)}
+    entries = sorted(desk.entries(PLACE), key=lambda entry: places.get(entry.id, len(places)))
+    days = {entry.id: desk.dates.get(entry.id) or _own_date(desk, entry) for entry in entries}
+    by_date = iter(sorted((entry for entry in entries if days[entry.id]), key=lambda entry: str(days[entry.id])))
+    return [(entry, days[entry.id]) for entry in (next(by_date) if days[each.id] else each for each in entries)]
+
+
+def _own_date(desk: Desk, entry: Entry) -> datetime.date | None:
+    return _date_in(desk.upload_of(entry)) if entry.key else None
+
+
+_date_in = lru_cache(maxsize=256)(read_date)
+
+
+def _subject(entry: Entry) -> str:
+    return f'data-subject="{escape(json.dumps({"id": entry.id, "key": entry.key, "name": entry.name}))}"'
+
+
+def _row(desk: Desk, ids: list[int], entry: Entry, day: datetime.date | None, movable: bool) -> str:
+    name, at = escape(entry.name), ids.index(entry.id)
+
+    def button(words: str, label: str, does: str) -> str:
+        return f'<button id="visit-{entry.id}-{label.split()[-1]}" aria-label="{label}: {name}" {does}>{words}</button>'
+
+    def swap(other: int) -> str:
+        order = [ids[other] if place == at else entry.id if place == other else ids[place] for place in range(len(ids))]
+        return f'data-order="{order}"'
+
+    source = "Date as typed" if entry.id in desk.dates else "Date from the file" if day else "No date in the file"
+    note = entry.reason if entry.status == "error" else "Rejected, so left out" if not _counts(entry) else source
+    controls = [
+        f'<input type="text" id="visit-{entry.id}-date" aria-label="Date of {name}" placeholder="YYYY-MM-DD" '
+        f'value="{day or ""}" size="10" autocomplete="off">',
+        button("↑", "Move earlier", swap(at - 1) if at else 'aria-disabled="true"') * movable,
+        button("↓", "Move later", swap(at + 1) if ids[at + 1 :] else 'aria-disabled="true"') * movable,
+        button("Correct", "Correct", 'data-does="open"'),
+    ]
+    about = f'<span class="name">{name}</span><span class="quiet note">{escape(note or "")}</span>'
+    remove = button("Remove", "Remove", 'data-does="remove"')
+    return f'<li class="row" {_subject(entry)}>{about}{"".join(controls) * bool(entry.key)}{remove}</li>'

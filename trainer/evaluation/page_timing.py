@@ -1,6 +1,7 @@
 """Times the page in Chromium: `python -m trainer.evaluation.page_timing [ROWS]` reviews a large study."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -22,13 +23,17 @@ LOOK_MILLISECONDS = 500  # the least that a person spends on a photograph
 WATCH = """
 const start = () => window.started = performance.now();
 for (const name of ["change", "keydown", "click"]) addEventListener(name, start, true);
-window.drawn = () => new Promise(done => addEventListener("opened", async function watch({target}) {
-  if (!target.view) return;
-  removeEventListener("opened", watch);
-  await Promise.all([...target.querySelectorAll("img, image")].map(picture => picture.decode()));
-  await new Promise(frame => requestAnimationFrame(() => setTimeout(frame)));
-  done(performance.now() - (window.started ?? 0));
-}));
+const frame = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+window.drawn = async (selector = "fundus-photograph image") => {
+  const sources = () => [...document.querySelectorAll(selector)];
+  const look = () => sources()[0]?.src ?? sources()[0]?.closest("fundus-photograph").look?.id;
+  const before = look();
+  await new Promise(done => new MutationObserver((_, own) => look() && look() !== before && done(own.disconnect()))
+    .observe(document, {subtree: true, childList: true, attributes: true}));
+  await Promise.all(sources().map(picture => picture.decode()));
+  await frame();
+  return performance.now() - (window.started ?? 0);
+};
 window.next = drawn();
 """
 
@@ -37,7 +42,7 @@ window.next = drawn();
 def browsing(chromium: str, *command: str) -> Iterator[Page]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    environment = os.environ | {"GRADIO_SERVER_PORT": str(port)}
+    environment = os.environ | {"GRADIO_SERVER_PORT": str(port), "FUNDUS_DEMO_SECRET": (secret := secrets.token_hex())}
     with subprocess.Popen(
         [sys.executable, "-m", "fundus_demo", *command], env=environment, stdout=sys.stderr
     ) as server:
@@ -50,7 +55,7 @@ def browsing(chromium: str, *command: str) -> Iterator[Page]:
                 browser = playwright.chromium.launch(executable_path=chromium)
                 page = browser.new_page(viewport={"width": 1440, "height": 1000})
                 page.add_init_script(WATCH)
-                page.goto(f"http://127.0.0.1:{port}")
+                page.goto(f"http://127.0.0.1:{port}/" + f"{secret}/" * (command[0] == "review"))
                 yield page
         finally:
             server.terminate()
@@ -62,19 +67,20 @@ def _listening(port: int) -> bool:
 
 
 @contextmanager
-def _timed(page: Page, times: list[float]) -> Iterator[None]:
+def _timed(page: Page, times: list[float], *selector: str) -> Iterator[None]:
     page.wait_for_timeout(LOOK_MILLISECONDS)
-    page.evaluate("void (window.next = drawn())")
+    page.evaluate("(selector) => void (window.next = drawn(...selector))", list(selector))
     yield
     times.append(page.evaluate("window.next"))
 
 
-def page_milliseconds(photographs: list[Path], chromium: str) -> list[float]:
-    """From choosing each file, so with its upload, to the frame that shows its outlines."""
+def page_milliseconds(photographs: list[Path], chromium: str, *selector: str) -> list[float]:
+    """From choosing each file, so with its upload, to the frame that shows its outlines, or some other picture."""
     times: list[float] = []
     with browsing(chromium, "serve") as page:
+        page.locator("#one input[type=file]").wait_for(state="attached")
         for photograph in photographs:
-            with _timed(page, times):
+            with _timed(page, times, *selector):
                 page.locator("#one input[type=file]").set_input_files(photograph)
     return times
 
@@ -95,7 +101,7 @@ def review_milliseconds(chromium: str, count: int = 50_000) -> dict[str, list[fl
                     page.keyboard.press("a")
             for row in reversed(range(REAL_FILES - 1)):
                 with _timed(page, chosen):
-                    page.get_by_role("listbox").get_by_role("option").nth(row).click()
+                    page.get_by_role("listbox", name="Photographs").get_by_role("option").nth(row).click()
     return {"Open": opened, "Reload": again, "Accept, and the next": accepted, "Choose any row": chosen}
 
 

@@ -10,9 +10,10 @@ def main(path: str) -> None:
     with browsing(shutil.which("chromium") or "chromium", "serve") as page:
         page.set_viewport_size({"width": 1140, "height": 740})
         page.get_by_role("button", name="Try the example").click()
-        page.evaluate("window.next")
+        page.locator("#unet img").wait_for()
+        page.wait_for_timeout(1000)  # Gradio fades a picture in
         page.mouse.move(0, 0)
-        models = page.locator("#one .models").bounding_box()
+        models = page.locator("#models").bounding_box()
         assert models
         bottom = models["y"] + models["height"] + 8
         page.screenshot(path=path, quality=80, full_page=True, clip={"x": 0, "y": 0, "width": 1140, "height": bottom})

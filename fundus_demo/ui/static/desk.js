@@ -1,139 +1,135 @@
-// The browser's line to its desk on the server: requests that outlast a break in the network, and news of changes.
+// <fundus-desk>: the page's line to the server. Actions wait in the browser's storage and are sent in order until they
+// are answered, so that no reload, closed tab or slow link can lose one. Each names what its maker saw.
+// parts.py joins this folder's scripts in the order of their names, so they share one scope.
 const RETRY_MILLISECONDS = 1000;
 const PULSE_MILLISECONDS = 15_000;
-const MESSAGE_MILLISECONDS = 12_000;
-const UNREACHABLE = [502, 503, 504]; // what a proxy answers for a server that is restarting
 
-export const settings = JSON.parse(document.querySelector("meta[name=fundus-demo]").content);
-export const randomName = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+/** The listener is given the element that matches the selector, and the event. */
+const on = (root, name, selector, listener) =>
+  root.addEventListener(
+    name,
+    (event) => event.target.closest(selector) && listener(event.target.closest(selector), event),
+  );
+/** Ids start again in a new study, so a photograph is its id and its content together. */
+const same = (a, b) => Boolean(a && b) && a.id === b.id && a.key === b.key;
 
-/** What outlives a reload. A page in another site's frame may be refused storage, and then lasts as long as its tab. */
-export const kept = (() => {
+/** A browser may refuse storage, or run out of it. The page then remembers only while it is open. */
+let kept = {};
+try {
+  kept = localStorage;
+} catch {}
+
+function keep(name, value) {
   try {
-    return localStorage;
-  } catch {
-    return {};
-  }
-})();
-export const token = settings.token ?? (kept["fundus-demo desk"] ??= randomName());
-
-export class Refusal extends Error {}
-
-export const element = (tag, properties = {}, ...children) => {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-};
-
-const notices = element("div", { id: "notices" });
-const offline = element("p", { role: "status", textContent: "No connection. Your work is kept, and is sent when it returns." });
-document.body.append(notices);
-
-export function say(message) {
-  for (const old of [...notices.children]) if (old.textContent === message) old.remove();
-  const notice = element("p", { role: "alert", textContent: message, onclick: () => notice.remove() });
-  notices.append(notice);
-  setTimeout(() => notice.remove(), MESSAGE_MILLISECONDS);
+    kept[name] = JSON.stringify(value);
+  } catch {}
 }
 
-// A refusal that nobody handles is a message for the user.
-addEventListener("unhandledrejection", (event) => {
-  if (!(event.reason instanceof Refusal)) return;
-  event.preventDefault();
-  say(event.reason.message);
-});
+const recall = (name) => JSON.parse(kept[name] ?? "null");
+const lastTab = recall("fundus-demo tab");
+const notices = document.body.appendChild(element("div", { id: "notices", role: "alert" }));
 
-/** Every request may be repeated without harm, so one that got no answer is sent until it does. */
-async function send(path, query, method, body, read) {
-  const url = new URL(`../../desk/${token}/${path}`, import.meta.url);
-  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  const json = body && !(body instanceof ArrayBuffer);
-  const request = { method, cache: "no-store", body: json ? JSON.stringify(body) : body };
-  if (json) request.headers = { "Content-Type": "application/json" };
-  for (;;) {
-    try {
-      const response = await fetch(url, request);
-      if (!UNREACHABLE.includes(response.status)) {
-        offline.remove();
-        if (response.ok) return await read(response);
-        const { message } = await response.json().catch(() => ({}));
-        throw Object.assign(new Refusal(message ?? `The server failed (${response.status}).`), { status: response.status });
-      }
-    } catch (error) {
-      if (!(error instanceof TypeError)) throw error;
-    }
-    notices.append(offline);
-    await new Promise((wake) => setTimeout(wake, RETRY_MILLISECONDS));
+/** A notice stays until it is clicked or, unless it is `lasting`, for a few seconds. */
+function say(message, lasting = false) {
+  const notice = [...notices.children].find((old) => old.textContent === message) ?? element("button");
+  notices.append(Object.assign(notice, { textContent: message, onclick: () => notice.remove() }));
+  if (!lasting) setTimeout(() => notice.remove(), 6000);
+  return notice;
+}
+
+/** @type {Gradio} */
+let desk;
+let arrive;
+const arrived = new Promise((resolve) => (arrive = resolve));
+const seat = () => desk.props.value;
+const knock = () => desk.trigger("submit", { visitor: recall("fundus-demo visitor") });
+
+/** Every call may be repeated without harm, so one that got no reply is made until it does. */
+async function ask(name, data = {}) {
+  await arrived;
+  for (let offline; ; await pause(RETRY_MILLISECONDS)) {
+    const reply = await desk.server.answer({ name, data, ticket: seat().ticket });
+    if (reply) offline?.remove();
+    else offline = say(seat().offline, true);
+    if (reply?.expired) knock();
+    else if (reply) return reply;
   }
 }
 
-export const ask = (path, query = {}, method = "GET", body = undefined) =>
-  send(path, query, method, body, (response) => response.json());
+/** Each is told of "files" coming or going, of a "decision", and now and then of "time" having passed. */
+const listeners = [];
+const otherTabs = new BroadcastChannel("fundus-demo");
+const hear = (what) => listeners.map((listener) => listener(what));
+const announce = (what) => otherTabs.postMessage(what) ?? void hear(what);
+otherTabs.onmessage = ({ data }) => hear(data);
 
-const unsent = new Set();
+const outbox = [];
+let sending = Promise.resolve();
+const unsent = (key) => outbox.some(({ subject }) => subject.key === key);
 
-/** Downloads wait for this work, so that none is older than the page. */
-export function beforeDownloads(work) {
-  unsent.add(work);
-  return work.finally(() => unsent.delete(work));
+/** @param {Subject} subject */
+function act(name, subject, change) {
+  const action = `${Date.now()} ${String(outbox.length).padStart(4, "0")} ${randomName()}`;
+  send(`${seat().outbox} ${action}`, { name, action, subject, change });
+  hear("decision");
 }
 
-export async function allSent() {
-  while (unsent.size) await Promise.allSettled(unsent);
-}
-
-export async function download(path, query = {}) {
-  await allSent();
-  await send(path, query, "GET", undefined, async (response) => {
-    const href = URL.createObjectURL(await response.blob());
-    const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+function send(slot, { name, ...sent }) {
+  keep(slot, { name, ...sent });
+  outbox.push(sent);
+  sending = sending.then(async () => {
+    const { refused } = await ask(name, sent);
+    if (refused) say(`${sent.subject.name}: ${refused}`, true);
+    delete kept[slot];
+    outbox.shift();
+    announce("decision");
   });
 }
 
-/** Shows that a button's work is under way, and keeps it from being started twice. */
-export async function busy(button, work) {
-  if (button.ariaBusy) return;
-  button.ariaBusy = "true";
-  try {
-    await work();
-  } finally {
-    button.ariaBusy = null;
+/** Gives the ticket that Gradio's own events send along, once the server has all that was decided. */
+async function allSent() {
+  await arrived;
+  while (outbox.length) await sending;
+  return seat().ticket;
+}
+
+/** The server asks first if somebody's work would go. */
+async function remove(what) {
+  await allSent();
+  const { answer: question } = await ask("remove", what);
+  if (question && !confirm(question)) return;
+  if (question) await ask("remove", { ...what, sure: true });
+  notices.replaceChildren();
+  announce("files");
+}
+
+/** Fetched whole, for the server to delete. Gradio's `url` is wrong when it is mounted behind a proxy. */
+async function save({ path, orig_name }) {
+  const response = await fetch(`gradio_api/file=${encodeURI(path)}`).catch(() => null);
+  if (!response?.ok) return say("The download did not arrive. Try again.");
+  const href = URL.createObjectURL(await response.blob());
+  element("a", { href, download: orig_name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  ask("fetched", { path });
+}
+
+class Desk extends HTMLElement {
+  /** @param {Gradio} gradio */
+  async connect(gradio) {
+    desk = gradio;
+    keep("fundus-demo visitor", recall("fundus-demo visitor") ?? randomName());
+    const given = new Promise((resolve) => gradio.watch("value", () => resolve(true)));
+    do knock();
+    while (!(await Promise.race([given, pause(RETRY_MILLISECONDS)])));
+    for (const slot of Object.keys(kept).sort()) if (slot.startsWith(`${seat().outbox} `)) send(slot, recall(slot));
+    arrive();
+    const pulse = () => ask("here").then(() => document.hidden || hear("time"));
+    document.addEventListener("visibilitychange", pulse);
+    for (;;) await pause(PULSE_MILLISECONDS).then(pulse);
   }
 }
 
-const news = new EventTarget();
-const otherTabs = new BroadcastChannel(token);
-const hear = (detail) => news.dispatchEvent(new CustomEvent("change", { detail }));
-otherTabs.onmessage = ({ data }) => hear(data);
-
-/** `what` is {key} for a decision about a picture, {place} for a tab's files, or {} for everything. */
-export function announce(what, here = {}) {
-  otherTabs.postMessage(what);
-  hear({ ...what, ...here });
-}
-
-export const onChange = (listener) => news.addEventListener("change", ({ detail }) => listener(detail));
-
-/** For what other people may have changed: now and then, and on coming back to the page. */
-export const onPulse = (listener) => news.addEventListener("pulse", () => listener());
-
-async function pulse() {
-  await ask("here");
-  if (!document.hidden) news.dispatchEvent(new Event("pulse"));
-}
-document.addEventListener("visibilitychange", pulse);
-(function beat() {
-  setTimeout(() => pulse().finally(beat), PULSE_MILLISECONDS);
-})();
-
-/** One photograph, a whole place, or with neither everything. It asks first. */
-export async function remove(place, id) {
-  const what = id != null ? "this photograph" : place ? "these photographs" : "all your photographs";
-  if (!confirm(`Delete ${what} from this page, with any corrections? This cannot be undone.`)) return;
-  await allSent();
-  await ask("file", { place, id }, "DELETE");
-  announce({ place });
-}
+customElements.define("fundus-desk", Desk);

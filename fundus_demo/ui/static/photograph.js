@@ -1,332 +1,226 @@
-// <fundus-photograph>: one photograph's reading, and the controls that change it. It holds no truth of its own: it
-// draws the server's view, with whatever the outbox has yet to save on top.
-import { ask, busy, download, onChange, onPulse, Refusal } from "./desk.js";
-import "./editor.js";
-import { decide, savedSince, unsaved } from "./outbox.js";
-import { furthest, sizeOf } from "./outlines.js";
+// <fundus-photograph [place]>: one photograph's reading, and the controls that change it. With a place, it shows
+// whatever that place holds. Gradio's components below it follow its events: "select" when another picture opens,
+// "change" when its `panels` do, and "edit" while its eye's history is in view.
 
-const FRESH_MILLISECONDS = 3000; // a view fetched longer ago than this is shown, and then checked
-const HINTS = {
-  adjust: "Drag a handle to stretch an outline, its line to pull it, or its inside to move it. Tab and the arrow keys work too.",
-  disc: "Draw along the disc's margin: a stretch of it, or all the way round.",
-  cup: "Draw along the cup's margin: a stretch of it, or all the way round.",
-  find: "Click the optic disc to see it closer, then draw round it.",
-  first: "Draw all the way round the disc.",
-  second: "Now draw all the way round the cup. Nothing is saved until both are there.",
-};
+// A second click on any other button would take the first back, or land on a button that has just appeared.
+const REPEATABLE = ["turn", "undo", "redo"];
 
-const MARKUP = `
-  <div class="about">
-    <div class="verdicts"></div>
-    <p class="name"></p>
-    <div class="headline" data-words="headline"></div>
-    <div class="whole" data-when="readable">
-      <img alt="The whole photograph, with a box round the disc" width="512" height="512">
-      <button class="plain" data-do="turn" title="A quarter turn clockwise, and measure again">Turn ↻</button>
-      <span class="quiet turned"></span>
-    </div>
-  </div>
-  <div class="stage" data-when="readable">
-    <fundus-editor></fundus-editor>
-    <div class="row caption">
-      <span data-words="key"></span><span class="quiet saved" role="status"></span>
-      <button class="plain" data-do="edit"></button>
-    </div>
-    <div class="tools">
-      <div class="row">
-        <button class="plain" data-tool="adjust">Adjust</button>
-        <button class="plain" data-tool="disc">Draw disc</button>
-        <button class="plain" data-tool="cup">Draw cup</button>
-        <button class="plain" data-do="undo" title="Ctrl+Z">Undo</button>
-        <button class="plain" data-do="redo" title="Ctrl+Shift+Z">Redo</button>
-      </div>
-      <p class="quiet hint"></p>
-      <div class="row">
-        <button class="plain" data-do="restart">Start from scratch</button>
-        <button class="plain" data-do="revert">Remove the correction</button>
-      </div>
-    </div>
-  </div>
-  <div class="more" data-when="readable">
-    <details class="models"><summary>Each model's outlines</summary><div data-pictures="models"></div></details>
-    <details data-when="measured"><summary>What the number means</summary>
-      <div class="pair"><div data-words="meaning"></div><div data-pictures="disagreement"></div></div>
-    </details>
-    <details><summary>Measures and rim</summary>
-      <div class="row told">
-        <label>Eye <select name="eye" aria-label="Eye">
-          <option value="unknown">Automatic</option><option value="left">Left</option><option value="right">Right</option>
-        </select></label>
-        <label>Millimetres per pixel, if you know <input name="scale" type="text" size="12" placeholder="such as 0.006"></label>
-      </div>
-      <div data-words="measures"></div>
-    </details>
-    <div class="row">
-      <button class="plain" data-download="report">Download report</button>
-      <button class="plain" data-download="masks" data-when="measured">Download masks</button>
-      <button class="plain" data-download="corrections" data-when="corrected"
-        title="Every corrected photograph, as a zip to train on">Download corrections</button>
-    </div>
-  </div>`;
-
-const histories = new Map(); // by picture and turn: the corrections to step back and forth through
-const fetched = (place, id, key) => ({ id, key, at: performance.now(), view: ask("photograph", { place, id }) });
-
-/** Ids start again on a new desk, so a photograph is its id and its content together. */
-export const same = (a, b) => Boolean(a && b) && a.id === b.id && a.key === b.key;
+/** @type {(name: string) => Photograph} */
+const photographOf = (name) => document.querySelector(`#${name}-case fundus-photograph`);
 
 class Photograph extends HTMLElement {
-  view = null;
-  draft = null; // a new pair of outlines that is not yet whole
-  wanted = null;
-  ahead = [];
+  /** @type {Look | null} */
+  look = null;
+  asked = 0; // whatever changes the screen outdates the answers that are on their way
 
-  connectedCallback() {
-    if (this.editor) return;
-    const verdicts = [...this.children];
-    this.innerHTML = MARKUP;
-    this.part(".verdicts").append(...verdicts);
-    this.part(".models").open = this.hasAttribute("models");
-    this.editor = this.part("fundus-editor");
-    this.hidden = true;
-    this.editor.addEventListener("edited", ({ detail }) => this.edited(detail));
-    this.editor.addEventListener("zoom", ({ detail }) => this.closer(detail));
-    this.addEventListener("click", ({ target }) => {
-      const { tool, do: action, download: kind } = target.closest("button")?.dataset ?? {};
-      if (tool) this.use(tool);
-      if (action) this[action]();
-      if (kind) busy(target, () => download(`download/${kind}`, { id: this.view.id }));
+  /** @param {Gradio} gradio */
+  connect({ props, watch, trigger }) {
+    this.trigger = trigger;
+    this.editor = /** @type {Editor} */ (this.querySelector("fundus-editor")).connect(this);
+    this.whole = /** @type {SVGSVGElement} */ (this.querySelector(".whole svg"));
+    this.whole.onclick = (event) => this.look.placing && this.decide({ fovea: placeOf(event, this.whole) });
+    this.whole.onkeydown = (event) => this.nudgeFovea(event);
+    on(this, "click", "button[data-does]", ({ dataset: { does, to } }, { detail }) => {
+      if (!this.ariaBusy && (detail < 2 || REPEATABLE.includes(does))) this[does](to);
     });
-    for (const control of this.querySelectorAll(".told [name]")) {
-      control.onchange = () => this.decide({ [control.name]: control.value });
-    }
+    // Gradio's own events come a moment later, when another photograph may be open.
+    on(this.closest(".case"), "input", ".scale input", ({ value }) => (this.look.typed = value));
+    on(this.closest(".case"), "focusout", ".scale input", this.enter);
     document.addEventListener("keydown", (event) => this.shortcut(event));
-    onChange(({ key, view, refused }) => {
-      if (!key || key !== this.view?.key) return;
-      // Outlines that gave way to someone else's stay one step back.
-      if (refused?.outlines && this.offsetParent) this.history.back.push(refused.outlines);
-      same(view, this.view) ? this.update(view) : this.refresh();
-    });
-    onPulse(() => this.refresh());
+    watch("value", () => props.value && this.open(props.value));
+    listeners.push(() => this.refresh());
+    this.refresh();
   }
 
-  part(selector) {
-    return this.querySelector(selector);
-  }
-
-  /** Fetches these now, so that they are drawn at once when their turn comes. */
-  prepare(rows) {
-    this.ahead = rows.map((row) => this.ahead.find((early) => same(early, row)) ?? fetched(null, row.id, row.key));
-    for (const { view } of this.ahead) view.catch(() => {});
-  }
-
-  /** Without an id, whatever photograph the place holds. */
-  async show(place, id, key) {
-    const wanted = (this.wanted = this.ahead.find((early) => same(early, { id, key })) ?? fetched(place, id, key));
-    this.ahead = this.ahead.filter((early) => early !== wanted);
+  /** @param {Promise<{answer?: View}>} coming */
+  async show(coming) {
+    this.coming = coming;
     this.ariaBusy = "true";
-    if (this.view) this.editor.draw(this.drawn);
-    let view = null;
-    try {
-      view = await wanted.view;
-    } finally {
-      if (this.wanted === wanted) this.open(view);
-    }
-    if (savedSince(view?.key, wanted.at) || performance.now() - wanted.at > FRESH_MILLISECONDS) this.refresh();
+    this.render();
+    const { answer } = await coming;
+    if (this.coming === coming) this.open(answer);
   }
 
-  clear() {
-    [this.wanted, this.ahead] = [null, []];
-    this.open(null);
-  }
-
+  /** @param {View | null} view */
   open(view) {
-    const another = !same(view, this.view);
-    [this.view, this.draft, this.ariaBusy, this.hidden] = [view, null, null, !view];
-    if (view) {
-      if (another) [this.part("[name=scale]").value, this.tool] = [view.scale ?? "", null];
-      this.part(".name").textContent = view.name;
-      for (const box of this.querySelectorAll("[data-pictures]")) box.innerHTML = view.pictures?.[box.dataset.pictures] ?? "";
-      this.part(".models").hidden = !view.pictures?.models;
-      if (view.pictures) {
-        this.part(".whole img").src = view.pictures.whole.src;
-        this.reframe();
-        this.editor.draw(null);
-      }
-      this.render();
-      if (view.pictures && !this.framed) this.closer();
-    }
-    this.dispatchEvent(new Event("opened", { bubbles: true }));
-  }
-
-  reframe() {
-    const { close, whole } = this.view.pictures;
-    this.editor.frame(close ?? whole, !close);
+    if (this.closest(".case").contains(document.activeElement.closest("svg, input"))) this.rest();
+    const editing = this.hasAttribute("reviewing") && matchMedia("(pointer: fine)").matches ? "by default" : false;
+    const since = performance.now();
+    this.look = view && { id: randomName(), since, view, pictures: view.pictures, editing, back: [], forth: [] };
+    [this.coming, this.ariaBusy, this.asked] = [null, null, this.asked + 1];
+    this.editor.draw(null);
+    if (view?.pictures) showPicture(this.whole, view.pictures.whole);
+    this.set({ close: view?.pictures?.close });
+    this.trigger("select");
   }
 
   async refresh() {
-    const [{ view }, at] = [this, performance.now()];
-    if (!view?.pictures || this.ariaBusy) return;
-    try {
-      const now = await ask("photograph", { id: view.id, pictures: false });
-      if (!same(view, this.view) || savedSince(view.key, at) || this.editor.gesture) return;
-      same(now, view) ? this.update(now) : this.clear();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-    }
+    const [{ look }, place, asked] = [this, this.getAttribute("place"), ++this.asked];
+    if (this.ariaBusy || !(look || place)) return;
+    if (look && unsent(look.view.key)) return this.set({ waiting: true });
+    if (!look) await allSent();
+    const has = look?.pictures && [look.view.id, look.view.key, look.pictures.turn];
+    const { answer: now, refused } = await ask("view", { place, id: look?.view.id, has });
+    while (this.editor.gesture) await pause(100);
+    if (asked !== this.asked || this.ariaBusy || refused || !(now || look)) return;
+    if (!same(now, look?.view) || now.pictures) return this.open(place || same(now, look.view) ? now : null);
+    if (look.draft) return;
+    // Undo steps back through one's own work, never over someone else's.
+    if (now.drawnIn !== look.view.drawnIn && now.drawnIn !== look.id) [look.back, look.forth] = [[], []];
+    if (alike(now.outlines, look.view.outlines)) now.outlines = look.view.outlines;
+    this.set({ view: now, waiting: false });
+    if (!this.framed) this.closer();
   }
 
-  update(now) {
-    if (this.ariaBusy) return;
-    if (now.turn !== this.view.turn) return this.show(null, now.id);
-    this.view = { ...now, pictures: this.view.pictures };
-    this.render();
-    if (!unsaved(now.key) && !this.editor.gesture && !this.draft && !this.framed) this.closer();
+  /** @returns {Subject} */
+  get subject() {
+    const { id, key, name, version } = this.look?.view ?? {};
+    return this.look && { id, key, name, version, turn: this.look.pictures?.turn, look: this.look.id };
   }
 
-  /** Whether the disc is large enough to work on, with room round it. */
-  get framed() {
-    const [disc, box] = [this.drawn?.disc, this.editor.box];
-    if (!disc) return true;
-    const side = box[2] - box[0];
-    const room = (axis) => Math.min(furthest(disc, axis, -1)[axis] - box[axis], box[axis + 2] - furthest(disc, axis, 1)[axis]);
-    return sizeOf(disc) > side / 3 && Math.min(room(0), room(1)) > side / 25;
-  }
-
-  async closer(point = []) {
-    const { view } = this;
-    const picture = await ask("closer", { id: view.id, x: point[0], y: point[1] });
-    if (!same(view, this.view) || this.view.turn !== view.turn || this.editor.gesture) return;
-    this.editor.frame(picture);
-    this.render();
-  }
-
-  /** The view with the changes that are still on their way. */
-  get current() {
-    return { ...this.view, ...unsaved(this.view.key) };
+  get panels() {
+    const { meaning = "", measures = "", eye = "unknown", scale = "" } = this.look?.view ?? {};
+    return [meaning && meaning + this.look.pictures.disagreement, measures, eye, this.look?.typed ?? scale];
   }
 
   get drawn() {
-    return this.draft ?? this.current.outlines ?? this.view.model;
-  }
-
-  get history() {
-    const name = `${this.view.key} ${this.view.turn}`;
-    if (!histories.has(name)) histories.set(name, { back: [], forth: [] });
-    return histories.get(name);
-  }
-
-  render() {
-    const { view, current, drawn, editor } = this;
-    for (const box of this.querySelectorAll("[data-words]")) {
-      const words = view.words[box.dataset.words] ?? "";
-      if (box.words !== words) box.innerHTML = box.words = words;
-    }
-    const facts = { readable: view.pictures, measured: view.outlines ?? view.model, corrected: view.outlines };
-    for (const box of this.querySelectorAll("[data-when]")) box.hidden = !facts[box.dataset.when];
-    this.dispatchEvent(new Event("rendered", { bubbles: true }));
-    if (!view.pictures) return;
-
-    const waiting = unsaved(view.key);
-    this.classList.toggle("stale", Boolean(waiting || this.draft));
-    this.part(".stage").inert = this.part(".whole").inert = current.turn !== view.turn;
-    this.part(".saved").textContent = waiting ? "Saving…" : this.draft ? "Not saved yet" : view.decided ? "Saved" : "";
-    this.part(".turned").textContent = view.turn ? `Turned ${view.turn}°` : "";
-    this.part("[name=eye]").value = current.eye;
-    if (document.activeElement !== this.part("[name=scale]")) this.part("[name=scale]").value = current.scale;
-    if (!editor.gesture) editor.draw(drawn);
-
-    const missing = !drawn?.disc ? "disc" : !drawn.cup ? "cup" : null;
-    const editing = this.hasAttribute("editing");
-    editor.use(editing ? (missing ?? this.tool ?? "adjust") : null);
-    this.classList.toggle("empty", !drawn);
-    this.part("[data-do=edit]").textContent = editing ? "Stop correcting" : drawn ? "Correct the outlines" : "Outline it yourself";
-    this.part(".hint").textContent = HINTS[{ disc: editor.zoomable ? "find" : "first", cup: "second" }[missing] ?? editor.tool] ?? "";
-    for (const button of this.querySelectorAll("button[data-tool]")) {
-      button.ariaPressed = String(button.dataset.tool === editor.tool);
-      button.disabled = Boolean(missing) && button.dataset.tool !== missing;
-    }
-    this.part("[data-do=undo]").disabled = !this.draft && !this.history.back.length;
-    this.part("[data-do=redo]").disabled = Boolean(this.draft) || !this.history.forth.length;
-    this.part("[data-do=revert]").disabled = !current.outlines;
+    return this.look?.draft ?? this.look?.view.outlines ?? this.look?.view.model;
   }
 
   /** Nothing is decided about a photograph until it is on the screen, the right way up. */
   get ready() {
-    return Boolean(this.view?.key) && !this.ariaBusy && this.current.turn === this.view.turn;
+    return !this.ariaBusy && this.look?.view.turn === this.look?.pictures?.turn;
   }
 
-  decide(change) {
-    if (!this.ready) return false;
-    decide(this.view, change);
+  /** Whether the disc is large enough to work on, with room round it. */
+  get framed() {
+    const [disc, { x, y, width }] = [this.drawn?.disc, this.editor.svg.viewBox.baseVal];
+    const roomy = (at) => Math.max(Math.abs(at[0] - x - width / 2), Math.abs(at[1] - y - width / 2)) < 0.46 * width;
+    return !disc || !this.ready || !this.look.close || (sizeOf(disc) > width / 3 && disc.every(roomy));
+  }
+
+  async closer(point) {
+    const [{ look }, disc] = [this, this.drawn?.disc];
+    const around = point ? { centre: point } : { centre: centreOf(disc), size: sizeOf(disc) };
+    const { answer } = await ask("closer", { id: look.view.id, turn: look.pictures.turn, ...around });
+    if (answer && look === this.look && !this.editor.gesture) this.set({ close: answer });
+  }
+
+  /** @param {Partial<Look>} changes */
+  set(changes) {
+    if (this.look) Object.assign(this.look, changes);
+    if (this.look?.pictures && "close" in changes)
+      showPicture(this.editor.svg, changes.close ?? this.look.pictures.whole);
     this.render();
-    return true;
+  }
+
+  /** The markup names the facts under which each part is shown, pressed or enabled. */
+  render() {
+    const [{ look, editor, drawn }, { view, draft, back, forth }] = [this, this.look ?? {}];
+    const missing = ["disc", "cup"].find((part) => !drawn?.[part]);
+    editor.use(look?.editing && this.ready && drawn ? (missing ?? look.tool ?? "adjust") : null);
+    if (!editor.gesture || !this.ready) editor.draw(drawn);
+    const facts = {
+      ...{ ...look, drawn, complete: !missing, editing: editor.tool, [editor.tool]: true, [view?.verdict]: true },
+      ...{ fovea: Array.isArray(view?.fovea), decided: view?.version, corrected: view?.outlines },
+      ...{ back: draft || back?.length, forth: !draft && forth?.length },
+    };
+    const hold = (names) => names.split(" ").every((name) => name.startsWith("!") === !facts[name.replace("!", "")]);
+    for (const each of /** @type {any} */ (this).querySelectorAll("*")) {
+      const { when, pressed, enabled, html } = each.dataset;
+      if (when) each.toggleAttribute("hidden", !hold(when));
+      if (pressed) each.ariaPressed = String(hold(pressed));
+      if (enabled) each.ariaDisabled = String(!hold(enabled));
+      if (html && each.html !== view?.[html]) each.innerHTML = each.html = view?.[html] ?? "";
+    }
+    if (look && this.contains(document.activeElement.closest("[hidden]"))) this.rest();
+    if (facts.fovea) this.querySelector(".fovea").setAttribute("transform", `translate(${view.fovea})`);
+    [this.hidden, this.className] = [!look, ["pictures", "waiting", "draft"].filter(hold).join(" ")];
+    const told = JSON.stringify([look?.id, view?.version, this.panels]);
+    if (told !== this.told) this.trigger("change");
+    if (told !== this.told && document.getElementById("history")?.checkVisibility()) this.trigger("edit");
+    this.told = told;
+  }
+
+  /** The change shows at once, and is saved in its turn. */
+  decide(change) {
+    if ("scale" in change) this.look.typed = undefined;
+    Object.assign(this.look.view, change);
+    act("decide", this.subject, change);
   }
 
   correct(outlines, continued = false) {
-    if (!continued) this.history.back.push(this.current.outlines);
-    this.history.forth = [];
+    const { back, view } = this.look;
+    Object.assign(this.look, { draft: null, forth: [], back: continued ? back : [...back, view.outlines] });
     this.decide({ outlines });
   }
 
-  edited({ outlines, continued }) {
-    const [wasDraft, whole] = [this.draft, outlines.disc && outlines.cup];
-    this.draft = whole ? null : outlines;
-    if (wasDraft) this.tool = null;
-    whole ? this.correct(outlines, continued) : this.render();
+  /** Outlines that nobody drew are saved only by "Use these outlines". A drawing is, once it has both. */
+  edited(outlines, continued = false) {
+    if (this.look.draft) this.look.tool = null;
+    if (outlines.cup && !this.look.draft?.cup) return this.correct(outlines, continued);
+    this.set({ draft: outlines });
+    if (!this.framed) this.closer();
   }
+
+  /** A control that kept the focus would take the keys that are meant for the next photograph. */
+  rest = () => this.focus({ preventScroll: true });
+  enter = () => void (this.look?.typed === undefined || this.decide({ scale: this.look.typed }));
+  clicked = (point) => this.look.close || this.closer(point);
+  zoom = () => (this.look.close ? this.set({ close: null }) : this.closer());
+  use = (tool) => this.set({ tool });
+  keep = () => this.correct(this.look.draft);
+  revert = () => this.correct(null);
+  choose = (look) => this.decide({ rival: look ?? null });
+  restart = () => this.set({ close: null, draft: { disc: null, cup: null } });
+  fovea = (where) => this.decide({ fovea: where ?? null });
+  discard = () => this.set({ close: this.look.pictures.close, draft: null });
+  undo = () => (this.look.draft ? this.discard() : this.step(this.look.back, this.look.forth));
+  redo = () => this.look.draft || this.step(this.look.forth, this.look.back);
 
   step(from, to) {
-    if (this.draft) {
-      this.draft = null;
-      this.reframe();
-      this.render();
-      if (!this.framed) this.closer();
-    } else if (from.length) {
-      to.push(this.current.outlines);
-      this.decide({ outlines: from.pop() });
-    }
-  }
-
-  undo() {
-    this.step(this.history.back, this.history.forth);
-  }
-
-  redo() {
-    if (!this.draft) this.step(this.history.forth, this.history.back);
-  }
-
-  revert() {
-    this.draft = null;
-    this.reframe();
-    this.correct(null);
-  }
-
-  restart() {
-    this.draft = this.drawn && { disc: null, cup: null };
-    this.editor.frame(this.view.pictures.whole, true);
-    this.render();
-  }
-
-  turn() {
-    this.decide({ turn: (this.view.turn + 90) % 360 });
+    if (!from.length) return;
+    to.push(this.look.view.outlines);
+    this.decide({ outlines: from.pop() });
   }
 
   edit() {
-    if (!this.toggleAttribute("editing") && this.draft) this.undo();
-    this.render();
+    if (!this.editor.tool) return this.set({ editing: "by choice", draft: this.drawn ? null : this.look.view.start });
+    this.set({ editing: false });
+    if (this.look.draft) this.discard();
   }
 
-  use(tool) {
-    this.tool = tool;
-    this.render();
+  turn() {
+    const { view } = this.look;
+    if (view.beforeTurning && !confirm(view.beforeTurning)) return;
+    [view.beforeTurning, this.look.draft] = ["", null];
+    this.decide({ turn: (view.turn + 90) % 360 });
+  }
+
+  place() {
+    this.set({ placing: !this.look.placing });
+    if (this.look.placing) this.whole.focus({ preventScroll: true });
+  }
+
+  nudgeFovea(event) {
+    if (!this.look.placing || !(event.key in ARROWS)) return;
+    event.preventDefault();
+    const [{ fovea }, [left, top, right, bottom]] = [this.look.view, this.look.pictures.whole.box];
+    const from = Array.isArray(fovea) ? fovea : [(left + right) / 2, (top + bottom) / 2];
+    this.decide({ fovea: moved([from], stepOf(event, this.whole))[0] });
+  }
+
+  /** A finger scrolls, unless its owner chose to correct this photograph. */
+  touched({ pointerType }) {
+    this.rest();
+    if (pointerType === "touch" && this.look.editing === "by default") this.set({ editing: false });
   }
 
   shortcut(event) {
     const action = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[event.key?.toLowerCase()];
-    if (!action || !(event.ctrlKey || event.metaKey) || event.target.matches("input") || !this.ready) return;
-    const open = [...document.querySelectorAll("fundus-photograph[editing]")].filter((each) => each.offsetParent);
-    if (this !== (open.find((each) => each.matches(":hover")) ?? open[0]) || !this.view.pictures) return;
+    const focused = event.target.closest("fundus-photograph, input, textarea");
+    const mine = focused ? focused === this : this.hasAttribute("reviewing") && this.checkVisibility();
+    if (!action || !(event.ctrlKey || event.metaKey) || !mine || !this.editor.tool) return;
     event.preventDefault();
     this[action]();
   }

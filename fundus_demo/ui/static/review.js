@@ -1,53 +1,44 @@
-// <fundus-review [place]>: a study's list beside its photograph. One key accepts, one rejects, and the next one comes.
-import { allSent, ask, busy, download, element, kept, onChange, onPulse, remove, token } from "./desk.js";
-import { same } from "./photograph.js";
+// <fundus-review [place]>: a study's list, beside its photograph. One key accepts, one rejects, and the next one comes.
+// Gradio's own controls set its query, and show it again on its "change" event.
 
-const PAGE = 100;
 const AHEAD = 2;
-const TYPING_MILLISECONDS = 200;
-const MEMORY = `fundus-demo list ${token}`;
-const MARKS = { accepted: "✓ accepted", corrected: "✎ corrected", rejected: "✕ rejected" };
+const EVERYTHING = { search: "", order: "doubtful", only: "all" };
+const GLANCE_MILLISECONDS = 250; // nobody has seen a photograph sooner than this
 
 class Review extends HTMLElement {
+  /** @type {Row[]} */
   rows = [];
-  total = 0;
+  query = null;
+  page = { offset: 0, total: 0, size: 0, all: 0 };
+  ahead = new Map(); // by id, the views that are fetched early so as to be drawn at once
+  streak = null; // the verdicts since the reviewer last chose where to go, or null if there has been none
   asked = 0;
+  counted = 0;
 
-  connectedCallback() {
-    if (this.list) return;
+  /** @param {Gradio} gradio */
+  async connect({ trigger }) {
+    this.trigger = trigger;
     this.place = this.getAttribute("place");
-    [this.list, this.photograph, this.form] = ["[role=listbox]", "fundus-photograph", "form"].map((each) => this.querySelector(each));
-    const { query = {}, offset = 0, chosen = null } = JSON.parse(kept[MEMORY] ?? "{}");
-    Object.assign(this, { offset, chosen });
-    for (const [name, value] of Object.entries(query)) this.form.elements[name].value = value;
-    this.photograph.toggleAttribute("editing", matchMedia("(pointer: fine)").matches);
-
-    this.form.onsubmit = (event) => (event.preventDefault(), this.list.focus());
-    this.form.oninput = ({ target }) => {
-      clearTimeout(this.typing);
-      this.typing = setTimeout(() => this.load(0, 0), target.type === "search" ? TYPING_MILLISECONDS : 0);
-    };
-    // A closed list of options takes letters as a search, which would swallow the keys that accept and reject.
-    this.addEventListener("change", ({ target }) => target.matches("select") && this.list.focus({ preventScroll: true }));
-    this.addEventListener("click", ({ target }) => {
-      const { id, verdict, move, page, export: kind } = target.closest("button, [role=option]")?.dataset ?? {};
-      if (id) this.choose(Number(id));
-      if (verdict) this.judge(verdict === this.photograph.current.verdict ? null : verdict);
-      if (move && !this.loading) this.move(Number(move));
-      if (page) this.turnPage(Number(page));
-      if (kind) busy(target, () => download(`download/${kind}`, { place: this.place }));
-    });
-    this.querySelector(".remove")?.addEventListener("click", () => remove(this.place));
-    this.photograph.addEventListener("pointerdown", () => (this.touched = true));
-    this.addEventListener("rendered", () => this.showVerdict());
+    this.list = /** @type {HTMLElement} */ (this.querySelector("[role=listbox]"));
+    await arrived;
+    const screen = this.closest(".desk");
+    on(screen, "click", "[data-verdict]", ({ dataset }, { detail }) => detail < 2 && this.obey(dataset.verdict));
+    on(screen, "click", "[data-move]", ({ dataset }) => this.obey(Number(dataset.move)));
+    on(this, "click", "[data-page]", ({ dataset }) => this.turnPage(Number(dataset.page)));
+    on(this, "click", "[role=option]", (option) => this.obey(this.rows.find(({ id }) => option.id === `row-${id}`)));
     document.addEventListener("keydown", (event) => this.shortcut(event));
-    onChange(({ key, place }) => (key ? this.catchUp() : (place ?? this.place) === this.place && this.load(this.offset)));
-    onPulse(() => this.catchUp());
-    queueMicrotask(() => this.load(offset));
+    const { query = EVERYTHING, offset = 0, chosen = null } = recall(`${seat().outbox}:list`) ?? {};
+    [this.query, this.page.offset, this.chosen] = [query, offset, chosen];
+    listeners.push((what) => (what === "files" ? this.load() : this.catchUp()));
+    trigger("change");
+    this.load();
   }
 
-  get query() {
-    return Object.fromEntries(new FormData(this.form));
+  async filter(search, order, only) {
+    await arrived;
+    if (JSON.stringify({ search, order, only }) === JSON.stringify(this.query)) return;
+    [this.query, this.streak] = [{ search, order, only }, null];
+    this.load(0, 0);
   }
 
   get at() {
@@ -55,118 +46,123 @@ class Review extends HTMLElement {
   }
 
   /** `at` is the row to open; without it, the open photograph stays. */
-  async load(offset, at) {
+  async load(offset = this.page.offset, at = undefined) {
     const asked = ++this.asked;
-    this.loading = true;
-    const found = await ask("list", { ...this.query, place: this.place, offset, limit: PAGE });
-    if (asked !== this.asked) return;
-    Object.assign(this, { rows: found.rows, total: found.total, offset: found.offset, loading: false });
+    this.list.ariaBusy = "true";
+    await allSent();
+    const { answer: found } = await ask("listed", { ...this.query, place: this.place, offset });
+    if (asked !== this.asked || !found) return;
+    [this.rows, this.page, this.list.ariaBusy] = [found.rows, found, null];
     this.list.replaceChildren(...this.rows.map(({ id }) => element("div", { role: "option", id: `row-${id}` })));
-    for (const row of this.rows) this.paint(row);
-    this.showCounts(found);
-    const range = `${(this.offset + 1).toLocaleString()} to ${(this.offset + this.rows.length).toLocaleString()}`;
-    this.querySelector(".range").textContent = this.total ? `${range} of ${this.total.toLocaleString()}` : "No photograph matches.";
-    for (const button of this.querySelectorAll("[data-page]")) {
-      button.hidden = this.total <= PAGE;
-      button.disabled = button.dataset.page < 0 ? !this.offset : this.offset + PAGE >= this.total;
-    }
-    // While uploads arrive the first row keeps changing, and is followed until the user takes a photograph up.
-    const stay = at === undefined && this.at >= 0 && (this.touched || !this.photograph.view);
-    const row = stay ? this.rows[this.at] : this.rows.at(at ?? 0);
-    row ? this.choose(row.id, false) : this.photograph.clear();
+    this.querySelector(".pages").innerHTML = found.pages;
+    this.paint(found);
+    this.ahead.clear();
+    if (!found.all) [this.query, this.streak] = [EVERYTHING, null];
+    if (!found.all) this.trigger("change");
+    this.choose(at === undefined && this.at >= 0 ? this.rows[this.at] : this.rows.at(at ?? 0));
   }
 
-  /** Brings rows up to date where they stand, so that the list never moves under the reviewer. */
+  /** Brings the rows up to date where they stand, so that the list never moves under the reviewer. */
   async catchUp() {
-    if (!this.rows.length || this.catching) return (this.behind = this.catching);
-    this.catching = true;
-    try {
-      do {
-        this.behind = false;
-        const found = await ask("rows", { place: this.place, ids: this.rows.map(({ id }) => id).join() });
-        for (const now of found.rows) {
-          const row = this.rows.find((old) => same(old, now));
-          if (row) this.paint(Object.assign(row, now));
-        }
-        this.showCounts(found);
-      } while (this.behind);
-    } finally {
-      this.catching = false;
+    const [counted, { asked }] = [++this.counted, this];
+    for (const { id } of this.rows.filter((row) => unsent(row.key))) {
+      this.querySelector(`#row-${id} .mark`).textContent = "saving…";
+      this.ahead.delete(id);
+    }
+    await allSent();
+    if (counted !== this.counted) return;
+    const { answer } = await ask("rows", { place: this.place, ids: this.rows.map(({ id }) => id) });
+    if (!answer || counted !== this.counted || asked !== this.asked || this.list.ariaBusy) return;
+    answer.all === this.page.all ? this.paint(answer) : this.load();
+  }
+
+  paint({ rows, tally, all }) {
+    this.toggleAttribute("filled", all > 0);
+    this.querySelector(".tally").innerHTML = tally;
+    for (const { id, html } of rows) {
+      const option = this.querySelector(`#row-${id}`);
+      if (option && option.innerHTML !== html) option.innerHTML = html;
     }
   }
 
-  showCounts({ all, done, summary }) {
-    this.toggleAttribute("filled", all > 0);
-    this.touched &&= all > 0;
-    this.querySelector(".tally").textContent = summary;
-    Object.assign(this.querySelector("progress"), { max: all || 1, value: done });
+  /** @param {Subject | Row | undefined} row */
+  async choose(row) {
+    const [photograph, { list }] = [photographOf("many"), this];
+    this.chosen = row?.id;
+    keep(`${seat().outbox}:list`, { query: this.query, offset: this.page.offset, chosen: this.chosen });
+    list.setAttribute("aria-activedescendant", row ? `row-${row.id}` : "");
+    if (!row) return photograph.open(null);
+    for (const option of list.children) option.ariaSelected = String(option.id === `row-${row.id}`);
+    const { offsetTop = 0, offsetHeight = 0 } = /** @type {HTMLElement} */ (list.children[this.at]) ?? {};
+    list.scrollTop = Math.min(Math.max(list.scrollTop, offsetTop + 2 * offsetHeight - list.clientHeight), offsetTop);
+    const view = ({ id, key }) => (unsent(key) ? allSent() : arrived).then(() => ask("view", { id }));
+    const early = this.ahead.get(row.id);
+    if (photograph.ariaBusy || !same(photograph.look?.view, row)) await photograph.show(early ?? view(row));
+    if (row.id !== this.chosen) return;
+    if (early) photograph.refresh();
+    const next = this.rows.slice(this.at + 1, this.at + 1 + AHEAD);
+    this.ahead = new Map(next.map((each) => [each.id, this.ahead.get(each.id) ?? view(each)]));
   }
 
-  paint({ id, name, vcdr, status, decision, about }) {
-    const cell = (className, textContent) => element("span", { className, textContent });
-    const option = this.querySelector(`#row-${id}`);
-    option.dataset.id = id;
-    option.replaceChildren(cell("file", name), cell("vcdr", vcdr), cell("quiet", about), cell(`mark ${decision ?? status}`, MARKS[decision] ?? status));
-  }
-
-  async choose(id, byUser = true) {
-    this.touched ||= byUser;
-    this.chosen = id;
-    kept[MEMORY] = JSON.stringify({ query: { ...this.query, search: "" }, offset: this.offset, chosen: id });
-    for (const option of this.list.children) option.ariaSelected = String(option.id === `row-${id}`);
-    this.list.setAttribute("aria-activedescendant", `row-${id}`);
-    const { offsetTop, offsetHeight } = this.list.children[this.at];
-    const lowest = offsetTop + 2 * offsetHeight - this.list.clientHeight;
-    this.list.scrollTop = Math.min(Math.max(this.list.scrollTop, lowest), offsetTop);
-    const [{ photograph }, row] = [this, this.rows[this.at]];
-    if (!same(photograph.ariaBusy ? photograph.wanted : photograph.view, row)) await photograph.show(this.place, id, row.key);
-    if (id === this.chosen) photograph.prepare(this.rows.slice(this.at + 1, this.at + 1 + AHEAD));
-  }
-
-  /** Rows that were decided have left a list of the undecided, so the next page starts that much earlier. */
+  /** Rows that were decided may have left the list, and the next page then starts that much earlier. */
   async turnPage(way, at = 0) {
-    const gone = way > 0 && this.query.only === "undecided" ? this.rows.filter((row) => row.decision).length : 0;
-    this.loading = true;
-    if (gone) await allSent();
-    await this.load(Math.max(0, this.offset + way * PAGE - gone), at);
+    const { offset, total, size } = this.page;
+    if (way > 0 ? offset + size >= total : !offset) return;
+    this.list.ariaBusy = "true";
+    await allSent();
+    const { answer } = way > 0 ? await ask("listed", { ...this.query, place: this.place }) : { answer: this.page };
+    this.load(Math.max(0, offset + way * size - Math.max(0, total - answer.total)), at);
   }
 
   move(way) {
     const row = this.rows[this.at + way];
-    if (row) this.choose(row.id);
-    else if (way > 0 ? this.offset + PAGE < this.total : this.offset) this.turnPage(way, way > 0 ? 0 : -1);
+    if (!this.list.ariaBusy) row ? this.choose(row) : this.turnPage(way, way > 0 ? 0 : -1);
   }
 
   judge(verdict) {
-    const { photograph } = this;
-    if (this.loading || !same(photograph.view, this.rows[this.at]) || photograph.draft || photograph.editor.gesture) return;
-    if (!photograph.view.key && verdict === "rejected") return this.move(1); // an unreadable file is out already
-    if (this.querySelector(`[data-verdict=${verdict}]`)?.disabled || !photograph.decide({ verdict })) return;
-    const row = this.rows[this.at];
-    const decision = verdict !== "rejected" && photograph.current.outlines ? "corrected" : verdict;
-    this.touched = true;
-    this.paint(Object.assign(row, { decision }));
-    if (verdict) this.move(1);
+    const photograph = photographOf("many");
+    const { view, draft, since } = photograph.look ?? {};
+    const unseen = this.streak && performance.now() - since < GLANCE_MILLISECONDS;
+    if (!view || photograph.editor.gesture) return;
+    if (unseen || this.list.ariaBusy || !photograph.ready) return say("Too quick: that photograph had not been seen.");
+    if (draft) return say("These outlines are not saved yet. Use them or undo them first.");
+    if (verdict === "accepted" && view.rivals) return say("Choose between the outlines first.");
+    if (verdict === "accepted" && !photograph.drawn)
+      return say("There is no reading to accept. Outline the photograph yourself, or reject it.");
+    this.streak = [...(this.streak ?? []), { subject: photograph.subject, verdict: view.verdict }];
+    if (view.key) photograph.decide({ verdict });
+    this.move(1);
   }
 
-  showVerdict() {
-    const { verdict, key, outlines, model } = this.photograph.current;
-    for (const button of this.querySelectorAll("[data-verdict]")) {
-      button.ariaPressed = String(button.dataset.verdict === verdict);
-      button.disabled = !key || (button.dataset.verdict === "accepted" && !outlines && !model);
-    }
+  /** Straight after a verdict it is that one which is taken back, and not the next photograph's. */
+  takeBack() {
+    const [photograph, last] = [photographOf("many"), this.streak?.pop()];
+    if (last) {
+      if (last.subject.key) act("decide", last.subject, { verdict: last.verdict });
+      this.choose(last.subject);
+    } else if (!this.streak && !photograph.ariaBusy && photograph.look?.view.verdict)
+      photograph.decide({ verdict: null });
+    else say("There is no verdict to take back.");
+  }
+
+  /** `command` is a verdict, "undo", a way to move, or a row. */
+  obey(command) {
+    if (command === "undo") return this.takeBack();
+    if (typeof command === "string") return this.judge(command);
+    this.streak = null;
+    typeof command === "number" ? this.move(command) : this.choose(command);
   }
 
   shortcut(event) {
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (!this.offsetParent || !this.rows.length || modified || event.defaultPrevented || event.target.matches("input, select")) return;
-    const key = event.key.toLowerCase();
-    const way = { j: 1, k: -1, ...(event.target === this.list && { arrowdown: 1, arrowup: -1 }), arrowright: 1, arrowleft: -1 }[key];
-    const verdict = { a: "accepted", r: "rejected", u: null }[key];
-    if (way && !this.loading) this.move(way);
-    else if (verdict !== undefined && !event.repeat) this.judge(verdict);
-    else return;
+    const taken = event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented;
+    if (taken || !this.checkVisibility() || event.target.matches("input, textarea")) return;
+    if (event.target.role === "tab" && event.key in ARROWS) return;
+    const keys = { a: "accepted", r: "rejected", u: "undo", j: 1, k: -1, arrowright: 1, arrowleft: -1 };
+    if (event.target === this.list) Object.assign(keys, { arrowdown: 1, arrowup: -1 });
+    const command = keys[event.key.toLowerCase()];
+    if (!command || (event.repeat && typeof command === "string")) return;
     event.preventDefault();
+    this.obey(command);
   }
 }
 

@@ -16,7 +16,7 @@ from fundus_demo.files.images import encode_image
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.columns import RATIO
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 BLANK = encode_image(np.full((300, 400, 3), 120, np.uint8), ".png")
 TO_SCREEN = """(svg, points) => points.map(([x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()))
@@ -73,10 +73,38 @@ def devtools(page):
     return link
 
 
-def throttle(page, offline=False):
-    """400 ms and 4 Mbit/s."""
-    rates = {"latency": 400, "downloadThroughput": 500_000, "uploadThroughput": 500_000}
+def throttle(page, latency=300, offline=False):
+    rates = {"latency": latency, "downloadThroughput": -1, "uploadThroughput": -1}
     devtools(page).send("Network.emulateNetworkConditions", {"offline": offline, **rates})
+
+
+def touch(page, kind, *points):
+    fingers = [{"x": x, "y": y, "id": number} for number, (x, y) in enumerate(points)]
+    devtools(page).send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+
+
+def drop_from_disk(page, *paths):
+    """As the operating system does, so that a folder can be opened."""
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools(page).send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 60, "data": data})
+
+
+def pulse(page):
+    """What the page does by itself every 15 seconds."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def answering(page, yes):
+    """The next question gets this answer. Its words go into the list."""
+    asked = []
+    page.once("dialog", lambda box: asked.append(box.message) or (box.accept() if yes else box.dismiss()))
+    return asked
+
+
+def in_view(locator):
+    expect(locator).to_be_in_viewport(ratio=1)
+    return True
 
 
 class Part:
@@ -84,8 +112,8 @@ class Part:
 
     def __init__(self, page, selector):
         self.page, self.within = page, page.locator(selector)
-        self.headline, self.name = self.find(".headline h2"), self.find(".name")
-        self.rows = self.find("[role=option]")
+        self.headline, self.name = self.find(".headline h2"), self.find(".headline .name")
+        self.rows, self.notices = self.find("fundus-review [role=option]"), page.locator("#notices")
 
     def find(self, selector):
         return self.within.locator(selector)
@@ -97,16 +125,23 @@ class Part:
         self.button(name).click()
 
     def unfold(self, name):
-        self.find("summary").get_by_text(name).click()
+        if (panel := self.button(name)).get_attribute("aria-expanded") != "true":
+            panel.click()
 
-    def upload(self, contents):
+    def pick(self, label, option):
+        self.within.get_by_label(label, exact=True).click()
+        self.page.get_by_role("option", name=option).click()
+
+    def upload(self, contents, box=0):
         chosen = [{"name": name, "mimeType": "", "buffer": content} for name, content in contents.items()]
-        self.find("input[type=file]").first.set_input_files(chosen)
+        expect(self.find(".drop table")).to_have_count(0)
+        self.find(".drop").nth(box).locator("input[type=file]").set_input_files(chosen)
 
     def hand_over(self, kind, contents):
         """`kind` is "drop" or "paste"."""
         encoded = [[name, b64encode(content).decode()] for name, content in contents.items()]
-        self.find("fundus-drop").evaluate(HAND_OVER, [kind, encoded])
+        expect(self.find(".drop:not(:has(input)), .drop table")).to_have_count(0)
+        self.within.evaluate(HAND_OVER, [kind, encoded])
 
     def open(self, name, content):
         self.upload({name: content})
@@ -114,8 +149,8 @@ class Part:
         return self
 
     def shows(self, name):
-        expect(self.find("fundus-drop[aria-busy]")).to_have_count(0)
-        expect(self.find("fundus-photograph:not([aria-busy]) .name")).to_have_text(name)
+        expect(self.find(".drop:not(:has(input)), .drop table, [aria-busy=true]")).to_have_count(0)
+        expect(self.find("fundus-photograph:not([aria-busy], [hidden]) .name")).to_have_text(name)
 
     def row(self, name):
         return self.rows.filter(has=self.page.get_by_text(name, exact=True))
@@ -124,11 +159,20 @@ class Part:
         self.row(name).click()
         self.shows(name)
 
+    def judge(self, key, then):
+        """After a glance, as a person would."""
+        self.page.wait_for_timeout(260)
+        self.page.keyboard.press(key)
+        self.shows(then)
+
     def download(self, name):
         with self.page.expect_download() as started:
-            self.press(name)
+            self.page.get_by_role("button", name=name, exact=True).click()
         self.downloaded = started.value.suggested_filename
         return started.value.path().read_bytes()
+
+    def decisions(self):
+        return {name: row["decision"] for name, row in table(self.download("Download CSV")).items() if row["decision"]}
 
     def drawn(self, part):
         points = self.find(f"[data-part={part}] .line").get_attribute("points")
@@ -156,5 +200,5 @@ class Part:
 
     def settled(self):
         """The headline, once it is that of the outlines on the screen."""
-        expect(self.find(".saved")).to_have_text("Saved")
+        expect(self.find(".saved")).to_have_text("Saved", use_inner_text=True)
         return self.headline.inner_text()

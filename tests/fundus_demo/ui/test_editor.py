@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from fundus_demo import Analyzer
+from fundus_demo import Analysis, Analyzer, Flag
 from fundus_demo.core.masks import disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr
-from tests.fundus_demo.ui.browsing import Part, dice, extreme, headline, pdf_text, png, unzipped
+from tests.fundus_demo.ui.browsing import BLANK, dice, extreme, headline, in_view, pdf_text, png, unzipped
 
 SIDES = {"top": 1, "bottom": 1, "left": 0, "right": 0}
 
@@ -96,43 +98,29 @@ def test_a_cup_stops_at_the_disc_on_the_screen_as_in_the_mask(editor, reading):
 
 def test_arrow_keys_move_each_handle_the_way_they_point(page, editor):
     for side in SIDES:
-        handle = page.get_by_role("button", name=f"{side} of the cup")
+        handle = editor.button(f"{side} of the cup")
         for key, way in {"ArrowUp": [0, -1], "ArrowRight": [1, 0], "ArrowDown": [0, 1], "ArrowLeft": [-1, 0]}.items():
             before = extreme(editor.drawn("cup"), side)
             handle.press(key)
             assert np.sign((extreme(editor.drawn("cup"), side) - before).round(1)).tolist() == way
     before = editor.drawn("disc").centre
-    page.get_by_role("button", name="Whole disc").press("Shift+ArrowLeft")
+    editor.button("Whole disc").press("Shift+ArrowLeft")
     assert np.sign((editor.drawn("disc").centre - before).round(1)).tolist() == [-1, 0]
     assert saved_is_drawn(editor)
-
-
-def test_a_finger_need_not_be_exact(visit, address, reading):
-    page = visit(address, viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
-    editor, cup = Part(page, "#one"), reading.combined.cup
-    editor.press("Try the example")
-    editor.press("Correct the outlines")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert editor.find("[data-handle]").first.bounding_box()["width"] > 15
-    assert editor.button("Undo").bounding_box()["height"] >= 44
-    [(x, y)] = editor.on_screen([extreme(cup, "bottom")])
-    link = page.context.new_cdp_session(page)
-    for kind, down in (("touchStart", 10), ("touchMove", 22), ("touchMove", 35)):
-        link.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x + 18, "y": y + down}]})
-    link.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    assert editor.on_screen([extreme(editor.drawn("cup"), "bottom")])[0] == pytest.approx([x, y + 25], abs=1.5)
-    assert editor.drawn("cup").box.top == pytest.approx(cup.box.top, abs=0.1)
 
 
 def test_a_declined_photograph_is_outlined_from_scratch(one, small, ellipse):
     one.open("dark.png", png(small // 40))
     expect(one.headline).to_have_text("No reading")
     one.press("Outline it yourself")
+    one.press("Start from scratch")
     one.stroke([100, 213])
-    expect(one.find(".hint")).to_have_text("Draw all the way round the disc.")
+    expect(one.find(".hint")).to_have_text("Draw all the way round the disc.", use_inner_text=True)
+    one.stroke([80, 200], [90, 200], [100, 201])
+    expect(one.notices).to_contain_text("That line was not used")
     disc, cup = ellipse(90, 213, 33, 37), ellipse(92, 213, 20, 22.2)
     one.stroke(*disc.points[::4])
-    expect(one.find(".saved")).to_have_text("Not saved yet")
+    expect(one.find(".saved")).to_have_text("Not saved yet", use_inner_text=True)
     expect(one.headline).to_have_text("No reading")
     one.stroke(*cup.points[::4])
     assert one.settled() == headline(0.6, corrected=True)
@@ -150,25 +138,64 @@ def test_nudging_the_disc_leaves_the_doubt_about_the_cup(page, one, small):
     expect(one.find(".headline")).not_to_contain_text("grey or red-free")
 
 
-def test_a_correction_says_so_everywhere_and_trains_a_model(editor, reading, example, tmp_path):
+def test_a_correction_says_so_everywhere(editor, reading):
     editor.drag_handle("cup", "bottom", [0, reading.measures.disc_diameter / 10])
     shown = editor.drawn_vcdr()
     assert shown == pytest.approx(reading.vcdr + 0.1, abs=0.01)
     assert editor.settled() == headline(shown, corrected=True)
     expect(editor.find(".headline")).to_contain_text(f"The models read: {headline(reading.vcdr)}")
-    expect(editor.find("[data-words=measures]")).to_contain_text("Measures, from corrected outlines")
+    editor.unfold("Measures and rim")
+    expect(editor.find(".below")).to_contain_text("Measures, from corrected outlines")
     assert headline(shown, corrected=True) in pdf_text(editor.download("Download report"))
 
-    (tmp_path / "corrections.zip").write_bytes(packed := editor.download("Download corrections"))
-    archive = unzipped(packed)
+    archive = unzipped(editor.download("Download corrections"))
     (mask,) = (np.asarray(Image.open(archive.open(name))) for name in archive.namelist() if "/masks/" in name)
     assert pixel_vcdr(*disc_and_cup(mask)) == pytest.approx(shown, abs=0.012)
 
-    pytest.importorskip("datasets", reason="training needs the train extra")
-    from trainer import train
 
-    options = ["--init", "bundled", "--recipe", "fine-tune", "--set", "locator.epochs=0", "yolo.epochs=0"]
-    short = ["unet.epochs=1", "unet.steps_per_epoch=30", "unet.batch=4", "unet.learning_rate=5e-4"]
-    train.main(["--data", str(tmp_path / "corrections.zip"), "--out", str(tmp_path / "mine"), *options, *short])
-    learnt = Analyzer.from_pretrained(tmp_path / "mine").analyze(example).unet.vcdr
-    assert abs(learnt - shown) < abs(reading.unet.vcdr - shown)
+def test_the_hint_and_undo_open_above_the_fold(page, editor):
+    assert page.evaluate("scrollY") == 0
+    assert (
+        in_view(editor.find(".hint"))
+        and in_view(editor.button("Undo"))
+        and in_view(editor.button("Bottom of the disc"))
+    )
+
+
+def test_a_large_cup_keeps_its_size_when_it_is_moved_against_the_margin_and_back(editor, reading):
+    disc = reading.combined.disc
+    editor.press("Draw cup")
+    editor.stroke(*(disc.centre + 0.86 * (disc.points[::4] - disc.centre)))
+    editor.press("Adjust")
+    before, shown = editor.drawn("cup"), editor.settled()
+    editor.stroke(before.centre, before.centre + np.array([0, 20]), before.centre + np.array([0, 40]))
+    assert editor.drawn("cup").box.bottom == pytest.approx(disc.box.bottom, abs=3)
+    editor.stroke(editor.drawn("cup").centre, before.centre)
+    assert editor.drawn("cup").box.height == pytest.approx(before.box.height, abs=0.01)
+    assert editor.settled() == shown == headline(0.86, corrected=True)
+
+
+def test_a_declined_photograph_is_outlined_by_keyboard(page, one):
+    one.open("blank.png", BLANK)
+    one.button("Outline it yourself").press("Enter")
+    start = one.drawn_vcdr()
+    for _ in range(3):
+        one.button("Top of the cup").press("ArrowUp")
+    expect(one.headline).to_have_text("No reading")
+    one.button("Use these outlines").press("Enter")
+    assert one.drawn_vcdr() > start + 0.03
+    assert one.settled() == headline(one.drawn_vcdr(), corrected=True)
+
+
+def test_a_reading_that_is_too_uncertain_leaves_its_outlines_to_start_from(one, analyzer, small, monkeypatch):
+    found = analyzer.analyze(small)
+    declined = replace(Analysis.declined(Flag("too_uncertain"), small, found.detection), draft=found.combined)
+    monkeypatch.setattr(Analyzer, "analyze", lambda *_, **__: declined)
+    one.open("hazy.png", png(small))
+    expect(one.headline).to_have_text("No reading")
+    expect(one.button("Whole cup")).to_be_hidden()
+    one.press("Outline it yourself")
+    assert dice(one.drawn("cup"), found.combined.cup) > 0.99
+    assert one.button("Whole disc").bounding_box()["height"] > 200
+    one.press("Use these outlines")
+    assert one.settled() == headline(found.vcdr, corrected=True)

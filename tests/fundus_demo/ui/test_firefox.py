@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -70,11 +71,13 @@ def firefox(tmp_path):
 
 def test_an_upload_is_measured_and_outlasts_a_reload(firefox, address, example, reading):
     firefox.get(address)
+    firefox.find("input[type=text]").send_keys("ada")
+    firefox.find("input[type=password]").send_keys("her word", webdriver.Keys.ENTER)
     firefox.find("#one input[type=file]").send_keys(str(example))
     firefox.reads("#one h2", headline(reading.vcdr))
     firefox.refresh()
     firefox.reads("#one h2", headline(reading.vcdr))
-    firefox.find("#one [data-do=edit]").click()
+    firefox.find("#one [data-does=edit]").click()
     handle = firefox.find("[data-part=cup] [data-handle=top]")
     assert handle.rect["width"] > 8
     firefox.execute_script("arguments[0].focus()", handle)
@@ -83,33 +86,35 @@ def test_an_upload_is_measured_and_outlasts_a_reload(firefox, address, example, 
     assert firefox.drawn("cup").box.top < reading.combined.cup.box.top
 
 
-def test_a_review_on_a_slow_and_broken_link(firefox, reviewing, ellipse, tmp_path):
-    with reviewing() as address:
+def test_a_review_on_a_slow_and_broken_link(firefox, reviewing, make_study, ellipse, tmp_path):
+    with reviewing(make_study("abcde"), None) as address:
         firefox.get(address)
         firefox.reads(".tally", "0 of 5 done")
-        firefox.find("[name=order] [value=name]").click()
+        firefox.find("[aria-label=Sort]").click()
+        firefox.find("[role=option][aria-label='By name']").click()
         firefox.reads("fundus-photograph:not([aria-busy]) .name", "a.png")
         firefox.execute_script("window.eval(arguments[0])", SLOW_LINK)
-        if firefox.find("fundus-photograph").get_dom_attribute("editing") is None:  # without a screen, it has no mouse
-            firefox.find("[data-do=edit]").click()
+        if not firefox.find(".tools").is_displayed():  # without a screen, it has no mouse
+            firefox.find("[data-does=edit]").click()
         for side, by in (("top", [0, -7]), ("bottom", [0, 7])):
             start = extreme(firefox.drawn("cup"), side)
             firefox.stroke(start, start + by)
         dragged = Segmentation(1, 1, firefox.drawn("disc"), firefox.drawn("cup")).vcdr
         firefox.press("a")
         firefox.reads("fundus-photograph:not([aria-busy]) .name", "b.png")
+        time.sleep(0.3)
         firefox.press("r")
         firefox.reads("fundus-photograph:not([aria-busy]) .name", "c.png")
 
         firefox.execute_script("window.broken = true")
-        firefox.find("button[data-tool=cup]").click()
+        firefox.find("button[data-to=cup]").click()
         firefox.stroke(*(cup := ellipse(*firefox.drawn("disc").centre, 20, 24)).points[::4])
         assert dice(firefox.drawn("cup"), cup) > 0.97
         firefox.reads("#notices", "No connection")
         firefox.refresh()
         firefox.reads("fundus-photograph h2", "(corrected)")
         assert dice(firefox.drawn("cup"), cup) > 0.97
-        firefox.find("[data-export=results]").click()
+        firefox.find(".exports button").click()
         saved = tmp_path / "results.csv"
         rows = firefox.until(lambda: saved.exists() and table(saved.read_bytes()))
     assert [row["decision"] for row in rows.values()] == ["corrected", "rejected", "corrected", "", ""]

@@ -1,4 +1,4 @@
-"""Work stays with its own photograph, and is never lost: on a slow link, across reloads, and between tabs."""
+"""Work stays with its own photograph, and is never lost: after a slip, on a slow link, and between tabs."""
 
 import numpy as np
 import pytest
@@ -7,16 +7,19 @@ from playwright.sync_api import expect
 
 from fundus_demo.core.masks import disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr
-from tests.fundus_demo.ui.browsing import Part, dice, headline, png, shifted, table, throttle, unzipped
-
-
-@pytest.fixture
-def pair(page, many, small):
-    many.upload({"a.png": png(small), "b.png": png(shifted(small, 60))})
-    expect(many.rows).to_have_count(2)
-    many.choose("a.png")
-    throttle(page)
-    return many
+from fundus_demo.ui import listing, uploads
+from tests.fundus_demo.ui.browsing import (
+    BLANK,
+    Part,
+    answering,
+    dice,
+    headline,
+    png,
+    shifted,
+    table,
+    throttle,
+    unzipped,
+)
 
 
 def trained_on(part):
@@ -25,111 +28,162 @@ def trained_on(part):
     return [pixel_vcdr(*disc_and_cup(mask)) for mask in masks]
 
 
-def test_quick_drags_stay_on_their_own_photograph(pair, analyzer, small):
-    pair.drag_handle("cup", "bottom", [0, 7])
-    pair.drag_handle("cup", "top", [0, -7])
-    drawn = pair.drawn_vcdr()
-    expect(pair.find(".saved")).to_have_text("Saving…")
-    pair.choose("b.png")
-    rows, other = table(pair.download("Download CSV")), analyzer.analyze(shifted(small, 60))
+@pytest.mark.parametrize("by", ["pointer", "keyboard"])
+def test_an_arrow_after_a_correction_and_a_verdict_opens_the_next_photograph(page, three, by):
+    if by == "pointer":
+        three.drag_handle("cup", "bottom", [0, 7])
+    else:
+        three.button("Bottom of the cup").press("Shift+ArrowDown")
+    three.judge("a", "b.png")
+    page.keyboard.press("ArrowRight")
+    three.shows("c.png")
+    assert three.decisions() == {"a.png": "corrected"}
+    assert len(trained_on(three)) == 1
+
+
+def test_a_move_of_zero_corrects_nothing(three):
+    centre = three.drawn("cup").centre
+    three.stroke(centre)
+    three.stroke(centre, centre + 5, centre)
+    assert three.decisions() == {}
+
+
+def test_a_verdict_is_given_once_and_taken_back_from_its_own_photograph(page, three):
+    three.choose("b.png")
+    three.judge("r", "c.png")
+    three.choose("a.png")
+    three.judge("a", "b.png")
+    page.keyboard.press("u")
+    three.shows("a.png")
+    assert three.decisions() == {"b.png": "rejected"}
+
+    for _ in range(2):
+        three.choose("a.png")
+        three.judge("a", "b.png")
+    assert three.decisions() == {"a.png": "accepted", "b.png": "rejected"}
+    three.choose("b.png")
+    page.keyboard.press("u")
+    assert three.decisions() == {"a.png": "accepted"}
+
+
+def test_a_double_click_or_a_bouncing_key_accepts_one_photograph(page, three):
+    three.button("Accept").dblclick()
+    three.shows("b.png")
+    assert three.decisions() == {"a.png": "accepted"}
+    page.wait_for_timeout(260)
+    page.evaluate(
+        "for (const _ of 'ab') document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'r', bubbles: true}))"
+    )
+    expect(three.notices).to_contain_text("had not been seen")
+    assert three.decisions() == {"a.png": "accepted", "b.png": "rejected"}
+
+
+def test_what_cannot_be_accepted_says_so_and_an_error_leaves_nothing_to_do(page, many):
+    many.upload({"blank.png": BLANK, "broken.png": b"?"})
+    many.shows("blank.png")
+    page.keyboard.press("a")
+    expect(many.notices).to_contain_text("There is no reading to accept")
+    many.judge("r", "broken.png")
+    expect(many.find(".tally")).to_contain_text("1 of 1 done: 1 rejected")
+    many.pick("Show", "Not done yet")
+    expect(many.rows).to_have_count(0)
+
+
+def test_a_typed_scale_and_a_chosen_eye_stay_with_their_photograph(page, three):
+    three.unfold("Measures and rim")
+    three.pick("Eye", "Right (OD)")
+    page.keyboard.press("ArrowRight")
+    three.shows("b.png")
+    three.within.get_by_label("Millimetres per pixel").fill("0.025")
+    three.choose("c.png")
+    expect(three.within.get_by_label("Millimetres per pixel")).to_have_value("")
+    assert [row["edited"] for row in table(three.download("Download CSV")).values()] == ["eye", "scale", ""]
+
+
+def test_quick_drags_stay_on_their_own_photograph(page, three, analyzer, small):
+    throttle(page)
+    three.drag_handle("cup", "bottom", [0, 7])
+    three.drag_handle("cup", "top", [0, -7])
+    drawn = three.drawn_vcdr()
+    three.choose("b.png")
+    rows, other = table(three.download("Download CSV")), analyzer.analyze(shifted(small, 30))
     assert (float(rows["a.png"]["vcdr"]), rows["a.png"]["decision"]) == (pytest.approx(drawn, abs=1e-3), "corrected")
     assert (float(rows["b.png"]["vcdr"]), rows["b.png"]["decision"]) == (pytest.approx(other.vcdr, abs=1e-3), "")
-    expect(pair.headline).to_have_text(headline(other.vcdr))
-    assert dice(pair.drawn("cup"), other.combined.cup) > 0.999
+    expect(three.headline).to_have_text(headline(other.vcdr))
+    assert dice(three.drawn("cup"), other.combined.cup) > 0.999
 
 
-def test_work_outlasts_a_break_a_reload_and_a_closed_tab(page, pair, address):
+def test_work_outlasts_a_break_and_reaches_another_tab(page, three, address, small):
     throttle(page, offline=True)
-    pair.drag_handle("cup", "bottom", [0, 7])
-    expect(page.locator("#notices")).to_contain_text("No connection")
-    page.wait_for_timeout(2000)
-    throttle(page)
-    assert pair.settled() == headline(pair.drawn_vcdr(), corrected=True)
-    expect(page.locator("#notices")).to_be_empty()
+    three.drag_handle("cup", "bottom", [0, 7])
+    expect(three.find(".saved")).to_have_text("Saving…", use_inner_text=True)
+    expect(three.notices).to_contain_text("If the server has stopped, it has deleted your photographs")
+    drawn = headline(three.drawn_vcdr(), corrected=True)
 
-    pair.drag_handle("cup", "top", [0, -4])
-    pair.drag_handle("cup", "top", [0, -4])
-    drawn = pair.drawn_vcdr()
-    page.reload()
-    expect(pair.headline).to_have_text(headline(drawn, corrected=True))
-    expect(pair.headline).to_be_visible()
-    expect(page.locator("#notices")).to_be_empty()
+    with page.context.new_page() as second:
+        second.goto(address)
+        other = Part(second, "#many")
+        expect(other.headline).to_have_text(drawn, timeout=60_000)
+        expect(other.within.get_by_label("Sort")).to_have_value("By name")
+        throttle(page, 0)
+        assert three.settled() == drawn
+        expect(three.notices).to_be_empty()
 
-    throttle(page, offline=True)
-    pair.drag_handle("cup", "top", [0, 12])
-    drawn = pair.drawn_vcdr()
-    page.close()
-    (again := page.context.new_page()).goto(address)
-    expect(Part(again, "#many").headline).to_have_text(headline(drawn, corrected=True))
-    expect(Part(again, "#many").rows).to_have_count(2)
-
-
-def test_work_is_discarded_only_after_a_question(page, pair, small):
-    pair.drag_handle("cup", "bottom", [0, 7])
-    shown = pair.settled()
-    page.once("dialog", lambda question: question.dismiss())
-    pair.press("Remove all")
-    assert len(table(pair.download("Download CSV"))) == 2
-    expect(pair.headline).to_have_text(shown)
-    page.once("dialog", lambda question: question.accept())
-    pair.press("Remove all")
-    expect(pair.rows).to_have_count(0)
-    pair.open("a.png", png(small))
-    expect(pair.headline).not_to_contain_text("corrected")
+        second.get_by_role("tab", name="One eye").click()
+        copy = Part(second, "#one").open("copy.png", png(small))
+        expect(copy.headline).to_have_text(drawn)
+        copy.press("Correct the outlines")
+        copy.drag_handle("cup", "top", [0, -10])
+        expect(three.headline).to_have_text(headline(copy.drawn_vcdr(), corrected=True))
+        assert trained_on(three) == [pytest.approx(copy.drawn_vcdr(), abs=0.02)]
 
 
-def test_a_deleted_photograph_never_stands_in_for_a_new_one(page, pair, small):
-    page.once("dialog", lambda question: question.accept())
+def test_work_is_discarded_only_after_a_question_and_no_filter_outlives_it(page, three, small):
+    three.drag_handle("cup", "bottom", [0, 7])
+    three.pick("Show", "Only corrected")
+    expect(three.rows).to_have_count(1)
+    asked = answering(page, False)
+    three.press("Remove all")
+    assert three.decisions() == {"a.png": "corrected"}
+    assert asked == ["Delete these 3 photographs from this page, with any corrections?"]
+    answering(page, True)
+    three.press("Remove all")
+    expect(three.rows).to_have_count(0)
+    three.open("a.png", png(small))
+    expect(three.within.get_by_label("Show", exact=True)).to_have_value("All")
+    expect(three.headline).not_to_contain_text("corrected")
+
+
+def test_deleting_leaves_no_name_and_nothing_to_undo(page, one, small):
+    one.open("Ivanova.png", png(small)).press("Correct the outlines")
+    one.drag_handle("cup", "bottom", [0, 7])
+    one.drag_handle("cup", "bottom", [0, 4])
+    page.get_by_role("tab", name="Many").click()
+    (many := Part(page, "#many")).upload({"Ivanova.zip": b"?"})
+    expect(many.within).to_contain_text("Ivanova.zip")
+    answering(page, True)
     page.get_by_role("button", name="Delete them now").click()
-    expect(pair.rows).to_have_count(0)
-    pair.upload({"c.png": png(shifted(small, 10)), "d.png": png(shifted(small, 20))})
-    expect(pair.rows).to_have_count(2)
-    pair.choose("d.png")
-    pair.choose("c.png")
+    expect(page.locator("body")).not_to_contain_text("Ivanova")
+    assert "Ivanova" not in page.evaluate("JSON.stringify(localStorage)")
+
+    page.get_by_role("tab", name="One eye").click()
+    one.open("again.png", png(small)).press("Correct the outlines")
+    expect(one.button("Undo")).to_be_disabled()
+    one.find("fundus-photograph").press("Control+Z")
+    assert table(unzipped(one.download("Download masks")).read("results.csv"))["again.png"]["decision"] == ""
 
 
-def test_the_201st_file_is_refused_and_the_rest_stay(many, small):
-    many.open("a.png", png(small))
-    many.drag_handle("cup", "bottom", [0, 7])
-    many.upload({f"{number}.jpg": b"?" for number in range(1, 203)})
-    expect(many.find("fundus-drop")).to_contain_text(
-        "200.jpg and 2 more were not added. The page holds 200", timeout=90_000
-    )
-    expect(many.find(".tally")).to_contain_text("1 of 200 done: 1 corrected")
-    many.within.get_by_label("Show").select_option("error")
-    expect(many.find(".range")).to_have_text("1 to 100 of 199")
+def test_a_full_list_refuses_the_rest_and_turns_its_pages(page, many, monkeypatch):
+    monkeypatch.setattr(uploads, "MAX_FILES", 7)
+    monkeypatch.setattr(listing, "PAGE", 4)
+    many.upload({f"{number}.jpg": b"?" for number in range(1, 11)})
+    expect(many.within).to_contain_text("8.jpg and 2 more were not added. The page holds 7")
+    expect(many.find(".range")).to_have_text("1 to 4 of 7")
     many.press("Later")
-    expect(many.find(".range")).to_have_text("101 to 199 of 199")
-    many.page.keyboard.press("k")
-    expect(many.find(".range")).to_have_text("1 to 100 of 199")
+    expect(many.find(".range")).to_have_text("5 to 7 of 7")
+    page.keyboard.press("k")
+    many.shows("4.jpg")
     expect(many.rows.last).to_have_attribute("aria-selected", "true")
-
-
-def test_one_picture_has_one_correction_under_any_name_on_any_tab(page, pair, address, small):
-    (second := page.context.new_page()).goto(address)
-    second.get_by_role("tab", name="One eye").click()
-    other = Part(second, "#one").open("copy.png", png(small))
-    other.unfold("Measures and rim")
-    other.find("[name=scale]").fill("0.025")
-    throttle(second)
-
-    pair.drag_handle("cup", "bottom", [0, 6])
-    pair.unfold("Measures and rim")
-    pair.find("[name=eye]").select_option("right")
-    other.find("[name=scale]").blur()
-    pair.choose("b.png")
-    pair.choose("a.png")
-    expect(pair.find("[name=eye]")).to_have_value("right")
-    expect(pair.find("[name=scale]")).to_have_value("0.025")
-    expect(other.headline).to_have_text(pair.settled())
-
-    other.press("Correct the outlines")
-    other.drag_handle("cup", "top", [0, -10])
-    newest = other.drawn_vcdr()
-    expect(pair.headline).to_have_text(headline(newest, corrected=True))
-    assert trained_on(pair) == [pytest.approx(newest, abs=0.02)]
-    for each in (page, second):
-        expect(each.locator("#notices")).to_be_empty()
 
 
 def test_a_correction_outlasts_the_next_photograph(one, small):
@@ -137,7 +191,6 @@ def test_a_correction_outlasts_the_next_photograph(one, small):
     one.drag_handle("cup", "bottom", [0, 12])
     first = one.drawn_vcdr()
     one.upload({"OD.png": png(shifted(small, 60))})
+    expect(one.button("Correct the outlines")).to_be_visible()
     expect(one.headline).not_to_contain_text("corrected")
-    one.shows("OD.png")
-    one.drag_handle("cup", "bottom", [0, -6])
-    assert sorted(trained_on(one)) == pytest.approx([one.drawn_vcdr(), first], abs=0.02)
+    assert trained_on(one) == [pytest.approx(first, abs=0.02)]

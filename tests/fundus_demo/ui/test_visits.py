@@ -1,93 +1,137 @@
 """The Visits tab and the review screen's visits, in a browser."""
 
-import sys
-
 import pypdfium2
 import pytest
 from playwright.sync_api import expect
 
-from fundus_demo.cli import main
+from fundus_demo.files.images import read_image
+from fundus_demo.files.inputs import InputFile
+from fundus_demo.study.entries import Facts
+from tests.fundus_demo.ui.browsing import Part, throttle
 from tests.fundus_demo.visiting import save, stranger, three_visits
 
-SLOW = {"timeout": 30_000}
+LARGER, SMALLER = "Possible change: the cup is larger", "Possible change: the cup reads smaller"
 
 
 @pytest.fixture(scope="module")
-def visits(tmp_path_factory, pixels, reading):
+def paths(tmp_path_factory, pixels, reading):
     return three_visits(tmp_path_factory.mktemp("visits"), pixels, reading)
 
 
-@pytest.fixture
-def tab(page):
-    page.get_by_role("tab", name="Visits").click()
-    return page.locator("fundus-visits")
+@pytest.fixture(scope="module")
+def files(paths):
+    return {path.name: path.read_bytes() for path in paths}
 
 
-def upload(tab, *paths):
-    tab.locator("input[type=file]").first.set_input_files(paths)
+def column(part, heading):
+    return part.find(f"td[data-heading={heading}]")
 
 
-def column(tab, number):
-    return tab.locator(f"fundus-series td:nth-child({number})")
+def enter(part, name, date):
+    (box := part.within.get_by_label(f"Date of {name}")).fill("")
+    box.press_sequentially(date)
+    box.press("Enter")
+    return box
 
 
-def test_from_three_uploads_to_the_pdf(page, tab, visits):
-    upload(tab, *visits)
-    expect(column(tab, 1)).to_have_text(["2019-03-02", "2022-06-01", "Visit 3"], **SLOW)
-    tab.get_by_label("Date of c.jpg").fill("2026-01-20")
-    expect(column(tab, 1)).to_have_text(["2019-03-02", "2022-06-01", "2026-01-20"], **SLOW)
-    expect(tab.locator("fundus-series h2:visible")).to_have_text("Possible change: the cup is larger")
-
-    viewer, later = tab.locator(".viewer"), tab.locator(".later")
-    expect(viewer).to_have_attribute("data-view", "beside")
-    tab.get_by_role("button", name="Flicker").click()
-    expect(later).to_be_hidden()
-    expect(later).to_be_visible()
-    tab.get_by_role("button", name="Swipe").click()
-    viewer.click(position={"x": viewer.bounding_box()["width"] / 4, "y": 100})
-    expect(later).to_have_css("clip-path", "inset(0px 0px 0px 25%)")
-    tab.get_by_role("button", name="Outlines", exact=True).click()
-    expect(viewer.locator("svg:visible polyline")).to_have_count(4)
-    tab.locator("fundus-series select").select_option("2022-06-01")
-    expect(tab.locator("fundus-series h2:visible")).to_have_text("Possible change: the cup is larger")
-    expect(viewer.locator(".when:visible")).to_have_text(["2019-03-02", "2022-06-01"])
-
-    page.reload()
-    expect(tab.get_by_label("Date of c.jpg")).to_have_value("2026-01-20", **SLOW)
-    tab.get_by_label("Date of a.jpg").fill("2018-12-24")
-    with page.expect_download(**SLOW) as download:
-        tab.get_by_role("button", name="Download the report of the visits").click()
-    (sheet,) = pypdfium2.PdfDocument(download.value.path().read_bytes())
-    text = " ".join(sheet.get_textpage().get_text_bounded().split())
-    assert all(words in text for words in ("2018-12-24 a.jpg", "2022-06-01 b.jpg", "2026-01-20 c.jpg", "is larger"))
+def report(part):
+    (sheet,) = pypdfium2.PdfDocument(part.download("Download the report of the visits"))
+    return " ".join(sheet.get_textpage().get_text_bounded().split())
 
 
-def test_a_broken_file_another_eye_and_an_impossible_date(page, tab, visits, small, tmp_path):
-    (tmp_path / "broken.jpg").write_text("not a picture")
-    upload(tab, visits[0], tmp_path / "broken.jpg")
-    expect(tab.locator("li").last).to_contain_text("Cannot read broken.jpg", **SLOW)
-    expect(tab.locator(".result")).to_have_text("Add another photograph of this eye.")
-    other = save(tmp_path / "other.jpg", stranger(small)).read_bytes()
-    upload(tab, {"name": "<img src=x>.jpg", "mimeType": "image/jpeg", "buffer": other})
-    expect(tab.locator("fundus-series h2")).to_have_text("Not the same eye, or unclear", **SLOW)
-    expect(column(tab, 2)).to_have_text(["a.jpg", "<img src=x>.jpg"])
-    expect(tab.locator("fundus-series img")).to_have_count(0)
+def test_from_three_uploads_to_the_pdf(page, visits, files):
+    visits.upload(files)
+    expect(column(visits, "Date")).to_have_text(["2019-03-02", "2022-06-01", "Visit 3"])
+    enter(visits, "c.jpg", "2026-01-20")
+    expect(column(visits, "Date")).to_have_text(["2019-03-02", "2022-06-01", "2026-01-20"])
+    expect(verdict := visits.find(".verdict h2")).to_have_text(LARGER)
 
-    tab.get_by_label("Date of a.jpg").fill("2919-03-02")
-    expect(page.locator("#notices")).to_contain_text("No photograph can have been taken on 2919-03-02.")
-    page.on("dialog", lambda dialog: dialog.accept())
-    tab.locator("li").last.get_by_role("button", name="Remove").click()
-    expect(tab.locator("li")).to_have_count(2)
-    expect(tab.get_by_label("Date of a.jpg")).to_have_value("2019-03-02")
-    expect(tab.get_by_role("button", name="Download the report of the visits")).to_be_hidden()
+    pictures = visits.find(".views img:visible")
+    expect(pictures).to_have_count(2)
+    beside = [picture.get_attribute("src") for picture in pictures.all()]
+    assert len(set(beside)) == 2
+    for view in ("Swipe", "Flicker"):
+        page.get_by_role("tab", name=view).click()
+        expect(page.get_by_role("tab", name=view)).to_have_attribute("aria-selected", "true")
+        for source in beside:
+            expect(visits.find(f'.square img[src="{source}"]:visible')).to_have_count(1)
+    expect(visits.find(".flicker > :last-child")).to_be_hidden()
+    page.get_by_role("tab", name="Outlines").click()
+    expect(visits.find(".stack svg:visible polyline")).to_have_count(4)
+
+    visits.pick("Compare the baseline with", "2022-06-01")
+    expect(visits.find(".when:visible")).to_have_text("2022-06-01")
+    expect(visits.find(".finding").last).to_contain_text("within the noise")
+    expect(verdict).to_have_text(LARGER)
+    text = report(visits)
+    assert all(words in text for words in ("2019-03-02 a.jpg", "2022-06-01 b.jpg", "2026-01-20 c.jpg", LARGER))
+    page.get_by_role("tab", name="Side by side").click()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    outcome = column(visits, "Outcome").last.bounding_box()
+    width = page.evaluate("document.documentElement.scrollWidth")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    assert outcome["x"] + outcome["width"] <= width <= 390
 
 
-def test_the_review_screen_shows_the_visits_of_its_eye(visit, serving, root, visits, tmp_path):
-    lines = [f"{path},p1,left,{year}" for path, year in zip(visits, ("2019", "2022", "2026"), strict=True)]
-    (tmp_path / "cohort.csv").write_text("\n".join(["file,person,eye,date", *lines]))
-    main(["analyze", str(tmp_path / "cohort.csv"), "--out", str(tmp_path / "results"), "--workers", "1"])
-    with serving([sys.executable, "-m", "fundus_demo", "review", tmp_path / "results"], root) as address:
-        history = visit(address).locator("fundus-history")
-        history.get_by_text("This eye over time").click()
-        expect(column(history, 1)).to_have_text(["2019", "2022", "2026"], **SLOW)
-        expect(history.locator("h2:visible")).to_have_text("Possible change: the cup is larger")
+def test_a_date_is_saved_whole_or_not_at_all_and_for_one_file(page, visits, files):
+    visits.upload({"a.jpg": files["a.jpg"], "copy.jpg": files["a.jpg"], "b.jpg": files["b.jpg"]})
+    for slip, why in (("03 01 24", "not taken as a date"), ("2021-03-1", "not taken"), ("2919-03-02", "No photograph")):
+        box = enter(visits, "a.jpg", slip)
+        expect(visits.notices.get_by_text(slip)).to_contain_text(why)
+        expect(box).to_have_value("2019-03-02")
+
+    throttle(page, offline=True)
+    enter(visits, "copy.jpg", "2023-05-06")
+    expect(visits.notices).to_contain_text("No connection")
+    throttle(page, 0)
+    expect(column(visits, "Date")).to_have_text(["2019-03-02", "2022-06-01", "2023-05-06"])
+    expect(visits.within.get_by_label("Date of a.jpg")).to_have_value("2019-03-02")
+
+
+def test_undated_photographs_get_no_direction_until_their_order_is_given(visits, paths, files, tmp_path):
+    before = save(tmp_path / "before.jpg", read_image(paths[0])).read_bytes()
+    visits.upload({"after.jpg": files["c.jpg"], "before.jpg": before})
+    expect(verdict := visits.find(".verdict h2")).to_have_text("The cup differs, but the order is not known")
+    visits.press("This order is right")
+    expect(verdict).to_have_text(SMALLER)
+    visits.press("Move earlier: before.jpg")
+    expect(verdict).to_have_text(LARGER)
+    expect(visits.find("li .name")).to_have_text(["before.jpg", "after.jpg"])
+    assert LARGER in report(visits)
+
+    visits.press("Correct: after.jpg")
+    visits.shows("after.jpg")
+    visits.press("Correct the outlines")
+    visits.drag_handle("cup", "bottom", [0, 4])
+    expect(verdict).to_contain_text("only one is corrected")
+
+
+def test_a_broken_file_and_another_eye(page, visits, files, small, tmp_path):
+    visits.upload({"a.jpg": files["a.jpg"], "broken.jpg": b"not a picture"})
+    expect(visits.find("li").last).to_contain_text("Cannot read broken.jpg")
+    expect(visits.within).to_contain_text("Add another photograph of this eye.")
+    visits.upload({"<img src=x>.jpg": save(tmp_path / "other.jpg", stranger(small)).read_bytes()})
+    expect(visits.find(".verdict h2")).to_have_text("Not the same eye, or unclear")
+    expect(column(visits, "Photograph")).to_have_text(["a.jpg", "<img src=x>.jpg"])
+    expect(visits.find(".series img:visible")).to_have_count(0)
+    visits.press("Remove: <img src=x>.jpg")
+    expect(visits.find("li")).to_have_count(2)
+    expect(visits.button("Download the report of the visits")).to_be_hidden()
+
+
+def test_the_review_screen_shows_the_visits_of_its_eye(visit, reviewing, make_study, analyzer, paths):
+    study = make_study("z", z=Facts("p2"))
+    for path, year in zip(paths, ("2019", "2022", "2026"), strict=True):
+        study.add(analyzer, InputFile(path, path.name), facts=Facts("p1", "left", year))
+    with reviewing(study) as address:
+        review = Part(visit(address), "#page")
+        review.within.get_by_label("Search").fill("2022")
+        review.shows("b.jpg")
+        review.unfold("This eye over time")
+        expect(column(review, "Date")).to_have_text(["2019", "2022", "2026"])
+        expect(review.find(".verdict h2")).to_have_text(LARGER)
+        assert b"possible_larger" in review.download("Download eyes.csv")
+        assert b"vcdr_worse" in review.download("Download people.csv")
+        review.within.get_by_label("Search").fill("p2")
+        expect(review.find("#history")).to_contain_text("no two visits of this eye")
