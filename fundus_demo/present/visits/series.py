@@ -17,7 +17,7 @@ from fundus_demo.pipeline.alignment import inverted
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.canvas import NOTHING_KEPT, SIDE, UNMOVED, Canvas, Kept
 from fundus_demo.pipeline.comparison import Comparison, Visit, compare
-from fundus_demo.pipeline.history import Capture, Finding, History, Verdict, follow, merit, years_of
+from fundus_demo.pipeline.history import Barred, Capture, Finding, History, Verdict, follow, merit, years_of
 from fundus_demo.trust.noise import Noise
 
 MAX_VISITS = 12  # what one page holds
@@ -61,12 +61,16 @@ class Shot:
 
     @classmethod
     def unseen(cls, name: str, date: str | None, analysis: Analysis) -> Self:
-        """One that is left out, and so is only named."""
+        """One that is left out, and so is only named. If it has a reading, `Series.of` calls it rejected."""
         return cls(name, date, Visit(analysis, None), NOTHING_KEPT)
 
     @property
     def analysis(self) -> Analysis:
         return self.visit.analysis
+
+    @property
+    def barred(self) -> Barred | None:
+        return "no_reading" if not self.analysis.measures else None if self.visit.patch else "rejected"
 
     @property
     def picture(self) -> bytes | None:
@@ -112,19 +116,14 @@ class Series:
     def of(cls, shots: Iterable[Shot], noise: Noise | None, ordered: bool = False) -> Self:
         """Dated shots go by their dates, and one date is one visit. `ordered` vouches for the others' order."""
         given = list(shots)
-        check_count(len(given))
         # One date on every photograph is that of a scan or an export, and says nothing of the visits.
-        days = [shot.date for shot in given] if len({shot.date for shot in given}) > 1 else [None] * len(given)
+        differ = len({shot.date for shot in given if not shot.barred}) > 1
+        days = [shot.date if differ else None for shot in given]
         best_first = sorted((shot for shot, day in zip(given, days, strict=True) if day), key=_merit, reverse=True)
         dated = iter(sorted(best_first, key=attrgetter("date")))
         placed = [next(dated) if day else shot for shot, day in zip(given, days, strict=True)]
         captures = [
-            Capture(
-                (day and shot.date) or place,
-                shot.picture,
-                years_of(day and shot.date),
-                None if shot.picture else "no_reading",
-            )
+            Capture((day and shot.date) or place, shot.picture, years_of(day and shot.date), shot.barred)
             for place, (shot, day) in enumerate(zip(placed, days, strict=True))
         ]
         compared = cache(lambda earlier, later: compare(placed[earlier].visit, placed[later].visit, noise))

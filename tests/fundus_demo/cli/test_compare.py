@@ -7,7 +7,7 @@ import numpy as np
 import pypdfium2
 import pytest
 
-from fundus_demo import Segmentation
+from fundus_demo import Analysis, Segmentation
 from fundus_demo.cli import main
 from fundus_demo.core.masks import paint
 from fundus_demo.files.images import write_image
@@ -132,6 +132,16 @@ def test_the_pictures_and_outlines_lie_on_each_other(series):
     for step in series.followed:
         assert np.abs(series.picture(step).astype(int) - series.picture(series.baseline)).mean() < 2
         assert series.outlines(step)[0].gaps(series.outlines(series.baseline)[0]).mean() < 6
+
+
+def test_rejected_and_unreadable_photographs_are_named(series, analyzer, reading):
+    unseen = Shot.unseen("no.jpg", "2009", reading), Shot.unseen("cut.jpg", None, Analysis.unreadable("It is cut."))
+    told = Series.of([*unseen, *(step.shot for step in series.steps)], analyzer.release.config.noise)
+    assert (told.baseline.label, told.verdict, told.needs_order) == ("2010", "no_change", False)
+    assert series_wording.cautions(told)[:2] == [
+        "2009, no.jpg: Left out. Its reading was rejected.",
+        "Visit 2, cut.jpg: Left out. It has no reading. It is cut.",
+    ]
 
 
 def test_the_plot_spaces_visits_by_time(series):
