@@ -53,7 +53,7 @@ def _in_words(report: Report, calibrated: bool) -> Iterator[str]:
         yield "Mean absolute difference from the other graders' mean:"
     for name, each in report["each_grader"].items():
         grader, model = (each[side]["mean_absolute_difference"] for side in ("grader", "model"))
-        yield f"  {name} {grader:.3f}, the model {model:.3f}: {_estimate(each, 'excess_error', '+.3f')}"
+        yield f"  {name} {grader:.3f}, the model {model:.3f}: {_estimate(each, 'excess_error', '+z.3f')}"
     if left_out := ", ".join(f"{count} {why.replace('_', ' ')}" for why, count in report["left_out"].items()):
         yield f"Left out: {left_out}"
     if offer := report.get("calibration"):
@@ -62,8 +62,8 @@ def _in_words(report: Report, calibrated: bool) -> Iterator[str]:
 
 
 def _figures(figures: Report) -> str:
-    limits = "limits of agreement {:+.3f} to {:+.3f}".format(*figures["limits"])
-    return f"bias {_estimate(figures, 'bias', '+.3f')}, {limits}, ICC {_estimate(figures, 'icc', '.3f')}"
+    limits = "limits of agreement {:+z.3f} to {:+z.3f}".format(*figures["limits"])
+    return f"bias {_estimate(figures, 'bias', '+z.3f')}, {limits}, ICC {_estimate(figures, 'icc', '.3f')}"
 
 
 def _estimate(figures: Report, name: str, form: str) -> str:

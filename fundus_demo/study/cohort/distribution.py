@@ -16,7 +16,7 @@ from fundus_demo.files.sheets.typed import is_blank
 from fundus_demo.present.wording import MARKED_DIFFERENCE
 from fundus_demo.study.cohort.agreement import LARGE
 from fundus_demo.study.cohort.estimates import Estimate, Marks, Numbers, numbers_for, percentile, share
-from fundus_demo.study.cohort.people import People, PersonVisit
+from fundus_demo.study.cohort.people import People
 from fundus_demo.study.entries import Entry
 
 # Columns of ours that readings can be grouped by, beside the sheet's own.
@@ -72,16 +72,14 @@ class Distribution:
     """
 
     def __init__(self, entries: list[Entry], people: People, by: list[str] | None = None) -> None:
-        self.readings, self._visits, pairs = list[Entry](), list[PersonVisit | None](), []
+        self.readings, pairs = list[Entry](), []
         for visit in people.values():
             if read := [each for each in visit.eyes.values() if each.usable]:
                 pairs.append((len(self.readings), len(self.readings) + len(read) - 1, visit.asymmetry is not None))
                 self.readings += read
-                self._visits += [visit] * len(read)
         self.of_eyes = bool(pairs)
         if not pairs:
             self.readings = list({entry.key: entry for entry in entries if entry.usable}.values())
-            self._visits = [None] * len(self.readings)
         self._pairs = np.array(pairs, np.intp).reshape(-1, 3).T
         self.people = numbers_for(entry.facts.person or entry.key for entry in self.readings)
         self.unreviewed = np.array([entry.fate == "review" for entry in self.readings], bool)
@@ -147,13 +145,9 @@ class Distribution:
         return by if by in self.headings else by.rpartition(":")[0] or by
 
     def _cells(self, heading: str) -> list[str]:
-        """A cell that is empty for one eye takes what the rest of the visit agrees on, as in people.csv."""
         if heading in OURS:
             return [str(getattr(entry, heading) or "") for entry in self.readings]
-        return [
-            entry.facts.others.get(heading) or (min(said) if visit and len(said := visit.said(heading)) == 1 else "")
-            for entry, visit in zip(self.readings, self._visits, strict=True)
-        ]
+        return [entry.facts.others.get(heading, "") for entry in self.readings]
 
     def _groups(self, by: str) -> tuple[list[str], Numbers]:
         """The groups' names, and each reading's place among them. A cell that is no number is a group by itself."""

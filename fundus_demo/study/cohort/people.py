@@ -41,10 +41,6 @@ class PersonVisit:
             getattr(left, measure) if left and left.usable else None,
         )
 
-    def said(self, heading: str) -> set[str]:
-        """What the sheet's rows of this visit have in one of its own columns. It may stand in only one of them."""
-        return {cell for capture in self.captures if (cell := capture.facts.others.get(heading))}
-
 
 People = dict[tuple[str, str, str], PersonVisit]
 

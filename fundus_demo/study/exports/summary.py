@@ -133,7 +133,7 @@ def summary_page(cohort: Cohort) -> bytes:
     }
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"ratio": RATIO.shown, "n": "{:,}".format, "fine": "{:.3f}".format}
-    environment.filters |= {"signed": "{:+.3f}".format, "percent": "{:.1%}".format, "private": _without_folders}
+    environment.filters |= {"signed": "{:+z.3f}".format, "percent": "{:.1%}".format, "private": _without_folders}
     return environment.from_string(TEMPLATE.read_text("utf-8")).render(facts).encode(errors="backslashreplace")
 
 

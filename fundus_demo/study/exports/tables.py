@@ -41,12 +41,12 @@ def eyes_table(cohort: Cohort) -> bytes | None:
 
 
 def people_table(cohort: Cohort) -> bytes | None:
-    """A column of the sheet is empty where a visit's rows disagree, and then each eye's is given as well."""
+    """A column of the sheet has the one value that a visit's rows give. If they ever differ, each eye's follows."""
     visits = cohort.people.values()
     further: dict[str, list[object]] = {}
     for heading in (headings := _sheets_own(cohort.entries)):
-        said = [visit.said(heading) for visit in visits]
-        further[heading] = [min(cells) if len(cells) == 1 else None for cells in said]
+        said = [{capture.facts.others.get(heading, "") for capture in visit.captures} for visit in visits]
+        further[heading] = [max(cells) if len(cells - {""}) == 1 else None for cells in said]
         for side in ("right", "left") if any(len(cells) > 1 for cells in said) else ():
             own = [visit.eyes[side].facts.others.get(heading) if side in visit.eyes else None for visit in visits]
             further[own_heading(f"{heading}_{side}", {*headings, *further})] = [*own]

@@ -39,8 +39,8 @@ def test_a_row_for_each_person_and_visit(made_up, table):
         {
             "a": (facts("Ada", "right", "V10", "71", "15"), {"vcdr": 0.5}),
             "b": (facts("Ada", "right", "V2", "63", "14"), {"vcdr": 0.4, "disc_size": 0.38}),
-            "c": (facts("Ada", "left", "V2", "", "22"), {"vcdr": 0.65, "disc_size": 0.42}),
-            "d": (facts("Ada", "left", "V10", "71", "15"), FATES["rejected"]),
+            "c": (facts("Ada", "left", "V2", "63", "22"), {"vcdr": 0.65, "disc_size": 0.42}),
+            "d": (facts("Ada", "left", "V10", "71", ""), FATES["rejected"]),
             "e": (facts("Bob", "unknown", "V2", "50"), {}),
             "f": (Facts(), {"vcdr": 0.3}),
         }
@@ -48,7 +48,7 @@ def test_a_row_for_each_person_and_visit(made_up, table):
     assert Path("out/people.csv").read_text().splitlines() == [
         "person,date,visit,vcdr_right,vcdr_left,vcdr_mean,vcdr_worse,asymmetry,disc_size,checks,age,iop,iop_right,iop_left",
         "Ada,,V2,0.4,0.65,0.525,0.65,0.25,0.4,,63,,14,22",
-        "Ada,,V10,0.5,,0.5,0.5,,,not_compared,71,15,15,15",
+        "Ada,,V10,0.5,,0.5,0.5,,,not_compared,71,15,15,",
         "Bob,,V2,,,,,,,,50,,,",
     ]
     rows = table("out/percentiles.csv", by_group)
