@@ -19,4 +19,5 @@ def run(arguments: argparse.Namespace) -> None:
     count = study.erase(arguments.people)
     study.outputs.remove([PASSED_OVER])  # it may name their files
     tell(exports.bring_up_to_date(study))
-    print(f"Erased {count} of the photographs from {study.folder}. Your sheet and their files are untouched.")
+    print(f"Erased {count} of the photographs from {study.folder}. Their files are untouched.")
+    print("Take them off your sheet too, or the next `analyze` measures them afresh.")

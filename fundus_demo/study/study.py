@@ -107,11 +107,6 @@ class Study:
         """Grows with every change, whoever makes it."""
         return int(self.database.about("revision") or 0)
 
-    @property
-    def has_decisions(self) -> bool:
-        with self.reading() as rows:
-            return bool(rows.decisions)
-
     @contextmanager
     def reading(self) -> Iterator[Rows]:
         with self.database.reading() as connection:

@@ -39,10 +39,10 @@ class Agreement:
     @classmethod
     def of(cls, study: Study, entries: list[Entry]) -> Self | None:
         """With the grades that `agree` last took, and the readings as they are now. None if there are too few."""
-        with study.reading() as rows:
-            about, graded = rows.about(GRADING), rows.grades()
-        if not about:
+        if not (about := study.database.about(GRADING)):
             return None
+        with study.reading() as rows:
+            graded = rows.grades()
         graders, left_out = json.loads(about)["graders"], Counter(json.loads(about)["left_out"])
         shown = {entry.key: entry for entry in entries if entry.key in graded}
         left_out.update(entry.fate for entry in shown.values() if not entry.usable)

@@ -11,7 +11,6 @@ from fundus_demo.files.sheets import typed
 from fundus_demo.files.sheets.names import Directory
 from fundus_demo.files.sheets.reading import Sheet, letters
 from fundus_demo.study.entries import EVERYTHING
-from fundus_demo.study.store.database import GRADING
 from fundus_demo.study.study import Study
 
 MIN_PAIRS = 3
@@ -57,8 +56,7 @@ def take_grades(study: Study, sheet: Sheet, chosen: list[str] | None = None) -> 
     graders = sorted({grader for _, grader in grades}) if any(named) else list(columns)
     about = {"graders": graders, "left_out": Counter(filter(None, left_out.values()))}
     with study.writing() as rows:
-        rows.keep_grades({pair: sum(values) / len(values) for pair, values in grades.items()})
-        rows.note(GRADING, json.dumps(about))
+        rows.keep_grades({pair: sum(values) / len(values) for pair, values in grades.items()}, json.dumps(about))
     return [*sheet.notes, f"Read the grades of {', '.join(graders)} from {sheet.path.name}.", *notes]
 
 

@@ -81,9 +81,9 @@ class Database:
             found = connection.execute("SELECT value FROM about WHERE name = ?", [name]).fetchone()
         return found[0] if found else None
 
-    def note(self, name: str, value: str, revises: bool = True) -> None:
+    def note(self, name: str, value: str) -> None:
         if self.about(name) != value:
-            with self.writing(revises) as connection:
+            with self.writing() as connection:
                 connection.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
 
     def comparisons(self) -> dict[str, str]:

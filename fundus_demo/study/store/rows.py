@@ -10,6 +10,7 @@ from fundus_demo.core.photograph import Turn
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.study.entries import Entry, Facts
 from fundus_demo.study.store import listing, outputs
+from fundus_demo.study.store.database import GRADING
 from fundus_demo.study.store.decisions import Decisions
 from fundus_demo.study.store.readings import Reading
 from fundus_demo.study.store.settings import Options
@@ -120,12 +121,6 @@ class Rows:
         self._connection.executemany("DELETE FROM listed WHERE sheet = ?", zip(instead_of))
         self._connection.executemany("INSERT OR REPLACE INTO listed VALUES (?, ?)", ((name, sheet) for name in names))
 
-    def about(self, name: str) -> str | None:
-        return next((value for (value,) in self._execute("SELECT value FROM about WHERE name = ?", [name])), None)
-
-    def note(self, name: str, value: str) -> None:
-        self._execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [name, value])
-
     def grades(self) -> dict[str, dict[str, float]]:
         """Each picture's, by its graders."""
         found: dict[str, dict[str, float]] = {}
@@ -133,7 +128,8 @@ class Rows:
             found.setdefault(key, {})[grader] = vcdr
         return found
 
-    def keep_grades(self, grades: dict[tuple[str, str], float]) -> None:
+    def keep_grades(self, grades: dict[tuple[str, str], float], about: str) -> None:
+        self._execute("INSERT OR REPLACE INTO about VALUES (?, ?)", [GRADING, about])
         self._execute("DELETE FROM grades")
         self._connection.executemany("INSERT INTO grades VALUES (?, ?, ?)", ((*k, v) for k, v in grades.items()))
 

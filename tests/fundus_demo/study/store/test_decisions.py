@@ -90,7 +90,7 @@ def test_what_cannot_be_decided_saves_nothing(study, drawn):
             study.decide(key(study), eye="right", **changes)
     with pytest.raises(FundusError, match="too late"):
         study.decide(key(study), eye="right", check=someone_was_quicker)
-    assert not study.has_decisions
+    assert not any(entry.decided_at for entry in study.entries())
 
 
 @pytest.mark.parametrize("turn", [90, 180, 270])

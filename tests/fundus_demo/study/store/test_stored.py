@@ -1,5 +1,7 @@
 """What earlier versions wrote opens whole. Nothing in tests/stored is ever made again."""
 
+import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 from fundus_demo import FundusError
 from fundus_demo.cli import main
 from fundus_demo.files.images import read_image
+from fundus_demo.study.store.database import Database
 from fundus_demo.study.study import Study
 
 
@@ -22,7 +25,7 @@ def entry(study, name):
     return next(each for each in study.entries() if name in each.name)
 
 
-@pytest.mark.parametrize("folder", ["results-1", "results-2", "results-0.4.0"])
+@pytest.mark.parametrize("folder", ["results-1", "results-2", "results-0.4.0", "results-3"])
 def test_every_cell_and_mask_is_kept(folder, table):
     before, masks = table(f"{folder}/results.csv"), {path: path.read_bytes() for path in Path(folder).rglob("*.png")}
     Path(folder, "results.csv").unlink()
@@ -31,7 +34,7 @@ def test_every_cell_and_mask_is_kept(folder, table):
     for row in before.values():  # the models' outlines cannot bear these
         row |= {name: "" for name in ("isnt", "ddls", "thinnest_rim_hour") if name in row and not row["corrected"]}
     assert {name: {column: row[column] for column in before[name]} for name, row in after.items()} == before
-    assert [row["flags"] for name, row in after.items() if "blank" in name] == ["no_disc"]
+    assert [row["flags"] for name, row in after.items() if "blank" in name] == ["no_disc"] * (folder != "results-3")
     assert {path: path.read_bytes() for path in Path(folder).rglob("*.png")} == masks
 
 
@@ -111,7 +114,7 @@ def test_a_zip_of_corrections_goes_back_into_a_study(analyze):
     analyze("left.jpg", "--out", "namesake")
     with pytest.raises(SystemExit, match=r"^3$"):
         main(["measure", "namesake", "corrections-1.zip"])
-    assert not Study.open("namesake").has_decisions
+    assert not Study.open("namesake").entry(1).decided_at
 
 
 def test_the_changelogs_upgrade_step_carries_decisions_from_format_1(analyze, table, capsys):
@@ -121,3 +124,37 @@ def test_the_changelogs_upgrade_step_carries_decisions_from_format_1(analyze, ta
     analyze("photos/left.jpg", "photos/=right.jpg", "--out", "new", "--decisions-from", "results-1")
     assert [row["decision"] for row in table("new/results.csv").values()] == ["corrected", "rejected"]
     assert "decisions on 2 of 2 photographs" in capsys.readouterr().err
+
+
+def test_the_calibration_and_agreement_of_version_0_4_0_stay(table):
+    database = Database(Path("results-0.4.0"))
+    database.note("calibration", '{"line": [0.1, 1.0], "fold_lines": [], "fold_of": {}}')
+    database.note("agreement", '{"n": 50, "bias": -0.052, "limits": [-0.162, 0.057], "icc": 0.873}')
+    main(["export", "results-0.4.0"])
+    left = table("results-0.4.0/results.csv")["photos/left.jpg"]
+    assert (float(left["vcdr_calibrated"]), left["vcdr_calibrated_low"]) == (
+        pytest.approx(float(left["vcdr"]) + 0.1),
+        "",
+    )
+    assert "was -0.052" in Path("results-0.4.0/summary.html").read_text("utf-8")
+
+
+def test_format_3_has_its_visits_grades_and_unlisted_rows(analyze, table):
+    before = json.loads(Path("results-3/agreement.json").read_text()), table("results-3/people.csv", str).values()
+    for name in ("agreement.json", "people.csv"):
+        Path("results-3", name).unlink()
+    main(["export", "results-3"])
+    after = json.loads(Path("results-3/agreement.json").read_text())
+    assert all(after[name] == before[0][name] for name in ("n", "bias", "graders", "left_out"))
+    for old, new in zip(before[1], table("results-3/people.csv", str).values(), strict=True):
+        assert old.items() <= new.items()
+    study = Study.open("results-3")
+    left = entry(study, "left")
+    assert (left.visit, left.decided_by, study.analysis(left.id).fovea) == ("V1", "Ann", (235, 235))
+    analyze("photos/blank.jpg", "--out", "new", "--decisions-from", "results-3")
+    assert table("new/results.csv")["blank.jpg"]["decision"] == "rejected", "it was taken off the sheet"
+
+
+def test_the_store_asks_for_nothing_newer_than_sqlite_3_26(root):
+    newer = r"NULLS (FIRST|LAST)|RETURNING|FILTER \(|\biif\(|->>|\bSTRICT\b|MATERIALIZED|DROP COLUMN|VACUUM INTO"
+    assert not [path for path in (root / "fundus_demo/study/store").glob("*.py") if re.search(newer, path.read_text())]
