@@ -7,7 +7,7 @@ from scipy import stats
 from fundus_demo.core.geometry import Floats
 from trainer.evaluation.metrics import readings
 from trainer.evaluation.tables import HEADLINES
-from trainer.evaluation.verdicts import MIN_PHOTOGRAPHS, Comparison, Difference, Verdict
+from trainer.evaluation.verdicts import MIN_PHOTOGRAPHS, Comparison, Difference, Ruling
 
 
 def compare(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
@@ -36,7 +36,7 @@ def _per_photograph(table: pd.DataFrame, figure: str) -> Floats:
 
 def _difference(old: Floats, new: Floats, lower_is_better: bool) -> Difference:
     changes, interval = new - old, None
-    verdict: Verdict = "too few to tell"
+    verdict: Ruling = "too few to tell"
     if len(changes) >= MIN_PHOTOGRAPHS:
         # Student's interval, because a bootstrap of a handful of photographs is too narrow.
         margin = stats.t.ppf(0.975, len(changes) - 1) * stats.sem(changes)

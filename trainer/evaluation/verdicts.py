@@ -10,7 +10,7 @@ from trainer.evaluation.tables import HEADLINES, as_text, markdown
 MIN_PHOTOGRAPHS = 6
 HEADINGS = ["Held out", "Figure", "Photographs", "Starting model", "New model", "Difference (95% interval)", "Verdict"]
 
-Verdict = Literal["better", "worse", "no clear difference", "too few to tell"]
+Ruling = Literal["better", "worse", "no clear difference", "too few to tell"]
 
 
 class Difference(BaseModel):
@@ -20,7 +20,7 @@ class Difference(BaseModel):
     before: float
     after: float
     interval: tuple[float, float] | None
-    verdict: Verdict
+    verdict: Ruling
 
 
 class Comparison(BaseModel):
