@@ -92,6 +92,8 @@ class Recipe(Settings):
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
     # Of those warps, the ones that thin the rim at the top or the bottom alone.
     notch_share: float = Field(default=0, ge=0, le=1)
+    # Of the views, those in which the rim is nearly as pale as the cup.
+    pale_chance: float = Field(default=0, ge=0, le=1)
     # In the outline loss. The specialists' discs are learnt well, and a model's would only blur how they draw them.
     model_labelled_disc_weight: float = Field(default=0.15, ge=0, le=1)
     # Every so many steps, YOLOv8 sees a few wide views as stock ultralytics would give them. Without those, nothing

@@ -1,4 +1,4 @@
-"""Augmentation that resizes the cup inside its disc, because very small and very large cups are rare."""
+"""Augmentation that imitates rare discs: a very small or very large cup, a notch, and pallor."""
 
 import cv2
 import numpy as np
@@ -34,3 +34,15 @@ def resize_cup(pixels: Pixels, disc: Outline, cup: Outline, change: float | Floa
 def notch(angle: float, width: float, depth: float) -> Floats:
     """A `change` that thins the rim around one angle, as glaucoma does."""
     return depth * np.exp((np.cos(ANGLES - angle) - 1) / width**2)
+
+
+def paled(pixels: Pixels, disc: Outline, share: float) -> Pixels:
+    """The whole disc takes that share of its palest colour, as in atrophy. The vessels still show where the cup is."""
+    inside, size = disc.fill((slice(0, len(pixels)), slice(0, len(pixels)))), disc.box.longer_side
+    if not inside.any():
+        return pixels
+    closed = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((int(0.06 * size) * 2 + 1,) * 2))
+    tissue = np.asarray(cv2.GaussianBlur(closed, (0, 0), 0.025 * size), np.float32) + 1
+    reach = share * np.asarray(cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.04 * size))
+    palest = np.percentile(tissue[inside], 95, axis=0).astype(np.float32)
+    return (pixels * (1 + reach[..., None] * (palest / tissue - 1))).clip(0, 255).astype(np.uint8)

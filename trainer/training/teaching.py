@@ -20,7 +20,7 @@ from trainer.training.fitting import fit
 from trainer.training.run import Run
 
 # Each look's size against the ROI's, and whether it is mirrored.
-LOOKS = (0.95, False), (1.05, True)
+LOOKS = (0.92, False), (0.97, True), (1.03, False), (1.08, True)
 PHOTOGRAPHS_AT_ONCE = 8
 
 
@@ -71,8 +71,9 @@ def _draw(teacher: Network, samples: list[Sample], run: Run) -> np.ndarray:
 
 
 def _redrawn(sample: Sample, looks: np.ndarray) -> Sample:
-    """How far the looks differ is the new doubt."""
-    doubt = np.mean([Outline(one).gaps(Outline(other)).mean() for one, other in zip(*looks, strict=True)])
+    """How far the mirrored looks differ from the others is the new doubt."""
+    halves = looks[0::2].mean(axis=0), looks[1::2].mean(axis=0)
+    doubt = np.mean([Outline(one).gaps(Outline(other)).mean() for one, other in zip(*halves, strict=True)])
     both = Segmentation(*sample.pixels.shape[:2], *map(Outline, looks.mean(axis=0)))
     assert both.disc
     return replace(sample, disc=both.disc, cup=both.cup, mask_doubt=float(doubt / both.disc.box.longer_side))
