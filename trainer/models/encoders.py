@@ -68,15 +68,18 @@ class MobileNetV2(Encoder):
 
 
 class ConvNeXtAtto(Encoder):
-    """Strides 4 to 32."""
+    """Strides 4 to 32. ReLU takes GELU's place, because in integers it costs nothing, and GELU half as much again."""
 
     weights = "convnext_atto.d2_in1k"
     channels = (40, 80, 160, 320)
     rate_share, layer_decay = 0.6, 0.85
+    activation = "relu"
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.body = timm.create_model(self.weights, pretrained=pretrained, features_only=True, drop_path_rate=0.05)
+        self.body = timm.create_model(
+            self.weights, pretrained=pretrained, features_only=True, drop_path_rate=0.05, act_layer=self.activation
+        )
 
     def blocks(self) -> list[nn.Module]:
         return [self.body.get_submodule(f"stages_{number}") for number in range(len(self.channels))]
