@@ -54,6 +54,14 @@ def test_the_release_of_0_3_0_reads_as_it_did(stored, root):
     assert [row.vcdr, *row.interval] == pytest.approx(list(map(float, line[4:7])), abs=2e-3)  # OpenCV versions differ
 
 
+def test_the_release_of_0_4_0_reads_as_it_did_and_has_no_fovea(stored, root):
+    analyzer = Analyzer.from_pretrained(stored("release-3.json", "9f68c72"))
+    analysis = analyzer.analyze(root / "tests/stored/photos/left.jpg")
+    line = (root / "tests/stored/results-0.4.0/results.csv").read_text("utf-8").splitlines()[1].split(",")
+    assert (analysis.status, analysis.eye, analysis.fovea) == (line[1], line[3], None)
+    assert [analysis.vcdr, *analysis.interval] == pytest.approx(list(map(float, line[4:7])), abs=2e-3)
+
+
 def test_a_release_names_its_own_files_and_holds_its_own_thresholds(tmp_path, example, reading):
     folder = shutil.copytree(BUNDLED, tmp_path / "release")
     config = Release.open().config.model_dump(mode="json")

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import datasets
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from fundus_demo.files.images import write_image
 from fundus_demo.files.polygons import mask_to_polygons
 from fundus_demo.measures.diameters import pixel_vcdr
 from trainer.augment import loaders, views
-from trainer.augment.cups import resize_cup
+from trainer.augment.cups import paled, resize_cup
+from trainer.augment.foveas import is_in_sight
 from trainer.data.samples import Sample, load_samples, make_sample
 from trainer.data.sources import Labelled, load_sources, load_splits
 from trainer.evaluation.metrics import overlaps
@@ -119,6 +121,38 @@ def test_resizing_a_cup_leaves_the_disc_alone(drawn, change):
     pixels, cup = resize_cup(drawn.pixels, drawn.disc, drawn.cup, change)
     assert cup.box.height == pytest.approx(56 * 0.6 if change < 0 else (56 + 120) / 2, abs=1)
     assert dice(pixels[..., 0] > 100, drawn.pixels[..., 0] > 100) > 0.995
+
+
+def test_pallor_lightens_the_rim_and_nothing_beyond_the_disc(drawn):
+    square = drawn.pixels[:500, :500] // 2 + 50
+    pale = paled(square, drawn.disc, 0.8)
+    (rim, cup, beyond), green = ((305, 150), (255, 160), (100, 400)), 1
+    assert (square[rim][green], square[cup][green]) == (50, 150)
+    assert pale[rim][green] == pytest.approx(130, abs=3)
+    assert (pale[cup][green], pale[beyond][green]) == (150, 50)
+
+
+def test_the_fovea_follows_the_pixels_and_a_crop_is_told_that_it_has_none(drawn, monkeypatch):
+    monkeypatch.setattr(views, "another_camera", lambda pixels, *_, **__: pixels)
+    monkeypatch.setattr(views, "add_reflection", lambda pixels, *_: pixels)
+    monkeypatch.setattr(views, "shaded", lambda pixels, *_: (pixels, True))
+    pixels = cv2.circle(np.maximum(drawn.pixels, 40), (420, 280), 20, (40, 40, 250), -1)
+    marked = replace(drawn, pixels=pixels, fovea=np.array([420.5, 280.5]))
+    made = [views.random_frame(marked, 192, RECIPE, np.random.default_rng(seed)) for seed in range(200)]
+    seen, unseen = ([view for view in made if view.fovea_seen is answer] for answer in (True, False))
+    assert len(seen) > 50 and len(unseen) > 20
+    for view in seen:
+        spot = (view.pixels[..., 2] > 210) & (view.pixels[..., 0] < 60)
+        assert np.argwhere(spot).mean(axis=0)[::-1] + 0.5 == pytest.approx(view.fovea, abs=0.6)
+    for view in unseen:
+        x, y = view.fovea.astype(int)
+        assert not (0 <= x < 192 and 0 <= y < 192) or tuple(view.pixels[y, x]) != (40, 40, 250)
+
+
+def test_an_unmarked_fovea_is_unknown_in_a_whole_frame_and_absent_from_a_crop(ellipse):
+    lit = np.ones((400, 400), bool)
+    assert is_in_sight(None, ellipse(80, 200, 30, 30), lit) is None
+    assert is_in_sight(None, ellipse(200, 200, 120, 120), lit) is False
 
 
 def test_a_view_depends_only_on_the_seed_and_its_number(drawn):

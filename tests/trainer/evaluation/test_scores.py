@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from fundus_demo import Analysis, Analyzer, Flag, Segmentation
-from fundus_demo.core.geometry import box_of
+from fundus_demo.core.geometry import Point, box_of
+from fundus_demo.models.locator import Detection
 from fundus_demo.release.config import BUNDLED, Release
 from fundus_demo.trust.interval import Interval
 from trainer import evaluate
@@ -80,6 +81,34 @@ def test_a_set_without_masks_is_scored_on_ranking_repeats_and_statuses(ellipse):
     assert (scores.located, scores.models["combined"]["auc"]) == (None, 0.75)
     assert "disc_dice" not in scores.models["combined"], "a model-labelled mask is not scored against"
     assert_figures(scores.without_masks, repeat_difference=0.04, healthy_for_review=0.5, quality_auc=1)
+
+
+def test_a_fovea_that_is_not_given_is_a_miss_and_sizes_are_compared_within_an_eye(ellipse):
+    read = Segmentation(600, 600, ellipse(100, 300, 50, 50), ellipse(100, 300, 20, 20))
+
+    def row(x, person, framing="whole"):
+        found = Detection(read.disc.box, 0.9, "left", fovea=x and Point(x, 300))
+        facts = {"fovea_x": 350, "fovea_y": 300} if framing == "whole" else {}
+        labelled = Labelled("a", "a", read.mask(), read.mask(), eye="left", person=person, framing=framing, **facts)
+        return score_photograph(Analysis(read, read, read, detection=found), labelled)
+
+    rows = [row(350, "a"), row(355, "a"), row(370, "b"), row(None, "c"), row(420, "d"), row(None, "e", "crop")]
+    figures = summarise(pd.DataFrame(rows)).fovea
+    assert_figures(figures, fovea_error=0.2, fovea_near=0.6, sized=0.8, crops_sized=0, size_between_visits=0.02)
+
+
+def test_the_reading_is_ranked_against_oct_and_the_field(ellipse):
+    def row(number):
+        # The cup grows and sinks, so the inferior rim thins the faster.
+        read = Segmentation(300, 300, ellipse(150, 150, 100, 100), ellipse(150, 150 + number, *[40 + 2 * number] * 2))
+        fibres = {"rnfl_mean": 100 - number, "rnfl_inferior": 120 - 3 * number, "rnfl_superior": 120 - number}
+        blank = np.full((300, 300), 255, np.uint8)
+        labelled = Labelled("a", "a", blank, blank, field_db=number % 2, **fibres)
+        return score_photograph(Analysis(read, read, read), labelled)
+
+    figures = summarise(pd.DataFrame(map(row, range(11)))).clinical
+    assert_figures(figures, with_rnfl=-1, with_rim=1, with_field=0, with_rnfl_photographs=11)
+    assert summarise(pd.DataFrame(map(row, range(5)))).clinical == {}
 
 
 def test_evaluate_prints_writes_and_records_scores(tmp_path, make_dataset, capsys, monkeypatch):
