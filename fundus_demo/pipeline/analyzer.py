@@ -202,10 +202,9 @@ class Analyzer:
             eye = eye_of_disc(pixels, combined.disc.box, config.eye_weights)
         evidence, fitted = Evidence.of(combined, yolo, unet, disc.confidence, looks), config.calibration
         interval, quality = (fitted.interval(evidence), fitted.quality(evidence)) if fitted else (None, None)
-        half_width = fitted.half_width(evidence) if fitted else None
-        if half_width and 2 * half_width > limits.useless_interval_width:
+        if interval and interval.high - interval.low > limits.useless_interval_width:
             return replace(Analysis.declined(Flag("too_uncertain"), pixels, disc), draft=combined, seen_eye=eye)
-        flags = judge.why_review(half_width)
+        flags = judge.why_review(combined.vcdr, fitted.half_width(evidence) if fitted else None)
         shown = looked_at if mode == "detector" else window
         return Analysis(combined, yolo, unet, flags, disc, shown, eye, interval, evidence, quality=quality)
 

@@ -42,13 +42,13 @@ class Judge:
             return Flag("disc_not_outlined")
         return None if combined.cup else Flag("no_cup")
 
-    def why_review(self, half_width: float | None) -> tuple[Flag, ...]:
+    def why_review(self, vcdr: float, half_width: float | None) -> tuple[Flag, ...]:
         flaw, means = self._flaw(REVIEW), self.looks.means
         doubts = {
             **({self.turned: True} if self.turned else {}),
             "disc_unsure": self.located.confidence < self.limits.sure_confidence.review,
             flaw or "red_free": flaw or means[0] < 1.03 * means[1:].max(),
-            "wide_interval": half_width and 2 * half_width > self.limits.max_interval_width,
+            "wide_interval": half_width and 2 * half_width > self.limits.widest_interval(vcdr),
         }
         return *self._disagreements(REVIEW), *(Flag(code) for code, holds in doubts.items() if holds)
 

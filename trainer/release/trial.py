@@ -12,18 +12,23 @@ from fundus_demo.core.masks import disc_and_cup
 from fundus_demo.measures.diameters import pixel_vcdr, vertical_diameter
 from fundus_demo.models import roi
 from fundus_demo.release.config import Config
-from fundus_demo.trust.interval import Familiar
+from fundus_demo.trust.interval import Calibration, Familiar
+from fundus_demo.trust.thresholds import cup_excess
 from trainer.augment.reflections import add_reflection
 from trainer.data.sources import Labelled, Split
 from trainer.release.calibrate import Difference, Reading, calibrate, rescale
 
 # Of validation photographs, as they come: the share with the largest expected error, and those that seem turned.
 REVIEW_SHARE, TURNED_SHARE = 0.15, 0.005
+# Of the width's growth with the cup. The rest is real doubt: the eyes with large cups give worse photographs.
+GROWTH_ALLOWED = 0.6
 MIN_FOR_SHARES = 200
 # The locator finds a disc through a dense cataract, but below this no vessel or margin shows on it.
 MIN_CONTRAST = 0.007
 SPOILT_SHARE = 0.5
 SURROUND_DIAMETERS = 5
+# In disc diameters. The slightest matter most, since the models are surer of a picture with less grain.
+BLURS = 0.006, 0.04
 
 
 @dataclass
@@ -67,10 +72,9 @@ class Trial:
         config.calibration = calibration = calibrate(self.readings, self.differences, familiar)
         config.thresholds = limits = (parent or config).thresholds.model_copy()
         if calibration:
-            widths = [2 * calibration.half_width(one.evidence) for one in self.measured if one.evidence]
             config.thresholds = limits = limits.without_rules_for_review()
             limits.min_contrast = MIN_CONTRAST
-            limits.max_interval_width = round(float(np.quantile(widths, 1 - REVIEW_SHARE)), 4)
+            limits.max_interval_width, limits.width_growth = self._widest_intervals(calibration)
         elif parent and parent.calibration:
             config.calibration = rescaled = rescale(parent.calibration, self.readings)
             # The same doubts are marked as before, however much wider or narrower the intervals are.
@@ -82,6 +86,15 @@ class Trial:
             rare = np.quantile(chances, 1 - TURNED_SHARE, axis=0).clip(min=0.5)
             limits.max_sideways, limits.max_upside_down = rare.round(4).tolist()
 
+    def _widest_intervals(self, calibration: Calibration) -> tuple[float, float]:
+        """The width that marks REVIEW_SHARE of the photographs, and how it grows with the cup."""
+        evidences = [one.evidence for one in self.measured if one.evidence]
+        widths = np.log([2 * calibration.half_width(one) for one in evidences])
+        excess = np.array([cup_excess(one.vcdr) for one in evidences])
+        slope = np.linalg.lstsq(np.column_stack([excess, np.ones_like(excess)]), widths)[0][0]
+        growth = GROWTH_ALLOWED * max(slope, 0)
+        return round(float(np.exp(np.quantile(widths - growth * excess, 1 - REVIEW_SHARE))), 4), round(float(growth), 4)
+
 
 def spoil(pixels: Pixels, disc: Box, rng: np.random.Generator) -> Pixels:
     """A worse capture of the same eye: hazy, out of focus, dark and grainy, overexposed, or with glare on the disc."""
@@ -92,7 +105,7 @@ def spoil(pixels: Pixels, disc: Box, rng: np.random.Generator) -> Pixels:
         veil = rng.uniform(0.4, 0.85)
         return np.asarray(cv2.convertScaleAbs(pixels, alpha=1 - veil, beta=veil * near.mean()), np.uint8)
     if kind < 0.55:
-        near[:] = cv2.GaussianBlur(near, (0, 0), size * rng.uniform(0.01, 0.04))
+        near[:] = cv2.GaussianBlur(near, (0, 0), size * np.exp(rng.uniform(*np.log(BLURS))))
     elif kind < 0.8:
         place = disc.centre - [left, top] + rng.normal(0, 0.3, 2) * size
         near[:] = add_reflection(near, place, size * rng.uniform(0.3, 1), rng)

@@ -258,7 +258,14 @@ def test_disagreement_is_marked_for_review(ellipse, reading, disc, cup, codes):
         for radii in ((40, 20), (disc, cup))
     )
     judge = quality.Judge(Thresholds(), first, second, reading.detection, reading.evidence.appearance)
-    assert [flag.code for flag in judge.why_review(None)] == codes
+    assert [flag.code for flag in judge.why_review(0.5, None)] == codes
+
+
+def test_a_large_cup_is_allowed_a_wider_interval_and_a_huge_one_no_more(reading):
+    limits = Thresholds(max_interval_width=0.3, width_growth=4 * np.log(2)).without_rules_for_review()
+    judge = quality.Judge(limits, reading.yolo, reading.unet, reading.detection, reading.evidence.appearance)
+    cases = (0.3, 0.14), (0.5, 0.16), (0.75, 0.29), (0.75, 0.31), (0.95, 0.31)
+    assert [bool(judge.why_review(*case)) for case in cases] == [False, True, False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -338,6 +345,5 @@ def test_no_ordinary_clinics_photograph_is_taken_for_two(analyzer, data):
 
 
 def test_a_blurred_copy_has_a_lower_quality(analyzer, pixels, reading):
-    sigmas = np.array([0.02, 0.03]) * reading.combined.disc.box.height  # from the blur that the card scores
-    blurred = [analyzer.analyze(cv2.GaussianBlur(pixels, (0, 0), sigma)).quality for sigma in sigmas]
-    assert 1 > reading.quality > blurred[0] > blurred[1] > 0
+    blurred = [analyzer.analyze(cv2.GaussianBlur(pixels, (0, 0), sigma)).quality for sigma in (2, 3, 5)]
+    assert 1 > reading.quality > blurred[0] > blurred[1] > blurred[2] > 0
