@@ -64,6 +64,13 @@ def stages(analyzer: Analyzer, photographs: list[Path]) -> dict[str, float]:
     return times
 
 
+def many_milliseconds(analyzer: Analyzer, photographs: list[Path], count: int) -> float:
+    start = time.perf_counter()
+    for analysis in analyzer.analyze_many(itertools.islice(itertools.cycle(photographs), count)):
+        analysis.to_dict()
+    return (time.perf_counter() - start) * 1000 / count
+
+
 def batch(photographs: list[Path], count: int, *options: str) -> tuple[float, float, float]:
     """Milliseconds a photograph, start-up included; milliseconds to the first row; any process's peak megabytes."""
     import psutil
@@ -120,6 +127,7 @@ def main(argv: list[str] | None = None) -> None:
     each, first, peak = batch(photographs, arguments.files)
     against_stock = {
         "`analyze(path).to_dict()`": median_milliseconds(lambda path: analyzer.analyze(path).to_dict(), photographs),
+        f"`analyze_many`, each of {arguments.files}": many_milliseconds(analyzer, photographs, arguments.files),
         f"`fundus-demo analyze`, each of {arguments.files}": each,
         "The same with `--masks`": batch(photographs, arguments.files, "--masks")[0],
     }
