@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
-
 # Between these readings, a larger cup is allowed a wider interval. A still larger one has to be as clear, because
 # that is what a pale or hazy disc is mistaken for.
 ORDINARY_CUP, HUGE_CUP = 0.5, 0.75
