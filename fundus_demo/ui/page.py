@@ -50,13 +50,13 @@ def visitors_page(analyzer: Analyzer, megabytes: float = UPLOAD_MEGABYTES) -> gr
             for name, (title, fill) in TABS.items():
                 with gr.Tab(title, id=name, elem_id=name) as tab:
                     fill(line)
-                script(tab.select, f"() => fundus.keep('fundus-demo tab', '{name}')")
+                script(tab.select, f"() => fundus.keep('fundus tab', '{name}')")
         opened = json.dumps({name: gr.update(selected=name) for name in TABS})
         reopen = f"({opened})[fundus.lastTab] ?? {json.dumps(gr.skip())}"
         script(demo.load, f"() => customElements.whenDefined('fundus-desk').then(() => {reopen})", None, tabs)
 
         with gr.Row(elem_id="footer"):
-            words(text.paragraphs([KEPT], "quiet"), min_width=260)
+            words(text.paragraphs([KEPT], "quiet"))
             line.download("Download corrections", downloads.corrections)
             delete = parts.button("Delete them now")
         script(delete.click, f"async () => (await fundus.remove({{}}), {[''] * len(line.notes)})", None, line.notes)
@@ -97,7 +97,7 @@ def both_eyes(line: Line) -> None:
             with gr.Column(min_width=340):
                 drops.append(Drop(line, place, f"{place.title()} eye"))
     with gr.Row(elem_id="comparison"):
-        comparison = words(min_width=260)
+        comparison = words()
         line.download("Download the report of both eyes", downloads.both)
     with gr.Row(elem_id="eyes"):
         for drop in drops:

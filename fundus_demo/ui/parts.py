@@ -50,7 +50,7 @@ def element(tag: str, markup: str = "", attributes: str = "", **options: Any) ->
 
 
 def image(label: str, **options: Any) -> gr.Image:
-    return gr.Image(label=label, show_label=False, interactive=False, buttons=["fullscreen"], **options)
+    return gr.Image(label=label, alt_text=label, show_label=False, interactive=False, buttons=["fullscreen"], **options)
 
 
 def inline(pixels: Pixels) -> Json:

@@ -72,8 +72,8 @@ def remove(seat: Seat, place: Place | None = None, subject: Subject | None = Non
     """One photograph, a place's, or everything. If somebody's work would go, it gives a question instead."""
     desks, desk = Visitor.at(seat)
     entries = [subject.entry(desk.study)] if subject else desk.entries(place)
-    if not sure and (len(entries) > 1 or any(entry.decided_at for entry in entries)):
-        which = "this photograph" if len(entries) == 1 else f"these {len(entries)} photographs"
+    if not sure and (subject or len(entries) > 1 or any(entry.decided_at for entry in entries)):
+        which = entries[0].name if len(entries) == 1 else f"these {len(entries)} photographs"
         return f"Delete {which} from this page, with any corrections?"
     if place is None:
         desks.clear(seat.name)

@@ -29,7 +29,7 @@ function keep(name, value) {
 }
 
 const recall = (name) => JSON.parse(kept[name] ?? "null");
-const lastTab = recall("fundus-demo tab");
+const lastTab = recall("fundus tab");
 const notices = document.body.appendChild(element("div", { id: "notices", role: "alert" }));
 
 /** A notice stays until it is clicked or, unless it is `lasting`, for a few seconds. */
@@ -45,7 +45,7 @@ let desk;
 let arrive;
 const arrived = new Promise((resolve) => (arrive = resolve));
 const seat = () => desk.props.value;
-const knock = () => desk.trigger("submit", { visitor: recall("fundus-demo visitor") });
+const knock = () => desk.trigger("submit", { visitor: recall("fundus visitor") });
 
 /** Every call may be repeated without harm, so one that got no reply is made until it does. */
 async function ask(name, data = {}) {
@@ -120,7 +120,7 @@ class Desk extends HTMLElement {
   /** @param {Gradio} gradio */
   async connect(gradio) {
     desk = gradio;
-    keep("fundus-demo visitor", recall("fundus-demo visitor") ?? randomName());
+    keep("fundus visitor", recall("fundus visitor") ?? randomName());
     const given = new Promise((resolve) => gradio.watch("value", () => resolve(true)));
     do knock();
     while (!(await Promise.race([given, pause(RETRY_MILLISECONDS)])));

@@ -13,11 +13,13 @@ class Visits extends HTMLElement {
       act("arrange", subjectOf(box), { date: box.value });
     });
     on(this, "click", "button", async (button, { detail }) => {
-      const [{ order, does }, subject] = [detail < 2 ? button.dataset : {}, subjectOf(button)];
+      const { order, does } = detail < 2 ? button.dataset : {};
+      const [photograph, subject] = [photographOf("visits"), subjectOf(button)];
       if (order) act("arrange", subject, { order: JSON.parse(order) });
       if (does === "remove") remove({ place: "visits", subject });
-      if (does === "open") await photographOf("visits").show(ask("view", { id: subject.id }));
-      if (does === "open") photographOf("visits").scrollIntoView({ block: "nearest" });
+      if (does === "open" && same(photograph.subject, subject)) return photograph.open(null);
+      if (does === "open") await photograph.show(ask("view", { id: subject.id }));
+      if (does === "open") photograph.scrollIntoView({ block: "nearest" });
     });
     listeners.push(() => this.refresh());
     this.refresh();
@@ -28,6 +30,7 @@ class Visits extends HTMLElement {
     this.classList.toggle("stale", outbox.length > 0);
     await allSent();
     const { answer } = await ask("visits");
+    while (this.matches(":active")) await pause(100); // a click would be lost with its button
     if (!answer || asked !== this.asked) return;
     this.classList.remove("stale");
     if (answer.version !== this.version) this.trigger("change");

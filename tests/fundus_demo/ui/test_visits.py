@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from fundus_demo.files.images import read_image
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.study.entries import Facts
-from tests.fundus_demo.ui.browsing import Part, throttle
+from tests.fundus_demo.ui.browsing import Part, answering, throttle
 from tests.fundus_demo.visiting import save, stranger, three_visits
 
 LARGER, SMALLER = "Possible change: the cup is larger", "Possible change: the cup reads smaller"
@@ -104,7 +104,7 @@ def test_undated_photographs_get_no_direction_until_their_order_is_given(visits,
     visits.shows("after.jpg")
     visits.press("Correct the outlines")
     visits.drag_handle("cup", "bottom", [0, 4])
-    expect(verdict).to_contain_text("only one is corrected")
+    expect(column(visits, "vCDR").last).to_have_text(visits.settled().removeprefix("vCDR "))
 
 
 def test_a_broken_file_and_another_eye(page, visits, files, small, tmp_path):
@@ -115,6 +115,7 @@ def test_a_broken_file_and_another_eye(page, visits, files, small, tmp_path):
     expect(visits.find(".verdict h2")).to_have_text("Not the same eye, or unclear")
     expect(column(visits, "Photograph")).to_have_text(["a.jpg", "<img src=x>.jpg"])
     expect(visits.find(".series img:visible")).to_have_count(0)
+    answering(page, True)
     visits.press("Remove: <img src=x>.jpg")
     expect(visits.find("li")).to_have_count(2)
     expect(visits.button("Download the report of the visits")).to_be_hidden()
