@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from fundus_demo.cli.options import add_model_options, positive
 from fundus_demo.core.errors import FundusError, exit_on_error
 from fundus_demo.pipeline.analyzer import Analyzer
+from fundus_demo.ui.storage import UPLOAD_MEGABYTES
 
 if TYPE_CHECKING:  # gradio takes seconds to import, which no other command should wait for
     import gradio as gr
-
-UPLOAD_MEGABYTES = 4000
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

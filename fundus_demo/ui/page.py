@@ -16,10 +16,9 @@ from fundus_demo.ui import downloads, endpoints, parts, review, text, visits
 from fundus_demo.ui.desks import Seat, Visitors
 from fundus_demo.ui.parts import Drop, Line, case, element, script, words
 from fundus_demo.ui.series import SeriesView
-from fundus_demo.ui.storage import KEEP_SECONDS
+from fundus_demo.ui.storage import KEEP_SECONDS, UPLOAD_MEGABYTES
 from fundus_demo.ui.uploads import MAX_FILES
 
-UPLOAD_MEGABYTES = 4000
 MAX_WAITING = 64
 HEADER = (
     "<h1>Optic disc and cup</h1>"

@@ -20,7 +20,7 @@ from fundus_demo.ui.views import Json, view
 
 STATIC = Path(__file__).with_name("static")
 # What the `js` of an event may use, as `fundus.NAME`.
-SHARED = "allSent, announce, keep, lastTab, photographOf, remove, save, say"
+SHARED = "allSent, announce, ask, keep, lastTab, photographOf, remove, save, say"
 CONNECT = """const own = element.firstElementChild;
 customElements.whenDefined(own.localName).then(() => own.connect({props, server, trigger, watch}));"""
 # An event of the page's own: no part of the API, and with values as the browser has them, so pictures can go inline.
@@ -93,8 +93,10 @@ class Line:
             except FundusError as error:
                 raise gr.Error(escape(str(error)), print_exception=False) from error
 
-        # The inputs are read at once, and not after the wait.
-        js = f"async (_, ...values) => (values = {options.pop('given', 'values')}, [await fundus.allSent(), ...values])"
+        # The inputs are read at once, and not after the wait. An event that finds no connection reloads the page, so
+        # one that does not follow an answer from the server waits for one.
+        wait = "await fundus.ask('here'), " * options.pop("patient", False)
+        js = f"async (_, ...values) => (values = {options.pop('given', 'values')}, {wait}[await fundus.allSent(), ...values])"
         return event(call, [self.ticket, *inputs], outputs, js=js, **OWN | options)
 
     def download(self, label: str, make: Callable[..., Download], of: str | None = None) -> None:
@@ -106,7 +108,7 @@ class Line:
 
         link = gr.DownloadButton(label, size="md", scale=0, min_width=0, elem_classes="action")
         given = f"[fundus.photographOf('{of}').subject]" if of else "[null]"
-        ready = self.on(link.click, made, [self.ticket], link, given=given)
+        ready = self.on(link.click, made, [self.ticket], link, given=given, patient=True)
         script(ready.success, "(file) => (fundus.save(file), null)", link, link)
 
 

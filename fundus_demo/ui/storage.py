@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from fundus_demo.core.errors import FundusError
 
+UPLOAD_MEGABYTES = 4000
 KEEP_SECONDS = 55 * 60
 SWEEP_EVERY_SECONDS = 60
 PREFIX, LOCK, TEMPORARY = "fundus-demo-", "in-use.lock", "temporary"

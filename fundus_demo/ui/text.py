@@ -60,6 +60,12 @@ def cannot_show(entry: Entry, why: str) -> str:
     return f"{_name(entry)}<h2>vCDR {RATIO.shown(entry.vcdr)}</h2>{paragraphs([why], 'review')}{rejected}"
 
 
+def why_not_accept(entry: Entry) -> str:
+    if entry.contested:
+        return "Choose between the outlines first."
+    return "There is no reading to accept. Outline the photograph yourself, or reject it." * (entry.vcdr is None)
+
+
 def before_turning(entry: Entry, decision: Decision) -> str:
     question = "A turn measures the photograph again, which may undo that. Turn it?"
     return f"Accepted{_by(decision.author_of('verdict'))}. {question}" * (entry.verdict == "accepted")

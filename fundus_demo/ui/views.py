@@ -51,7 +51,7 @@ def view(
         return None
     except FundusError as error:
         assert entry
-        return shown | {"headline": text.cannot_show(entry, str(error))}
+        return shown | {"headline": text.cannot_show(entry, str(error)), "unacceptable": f"Not accepted. {error}"}
     return shown | _decided(entry, decision, analysis) | text.words(entry, decision, analysis, study.release)
 
 
@@ -93,6 +93,7 @@ def _decided(entry: Entry, decision: Decision, analysis: Analysis) -> Json:
         "fovea": analysis.marked_fovea or analysis.fovea,
         "eye": decision.eye,
         "scale": f"{decision.mm_per_px:g}" if decision.mm_per_px else "",
+        "unacceptable": text.why_not_accept(entry),
         "beforeTurning": text.before_turning(entry, decision),
     }
 

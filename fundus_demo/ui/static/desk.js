@@ -7,12 +7,9 @@ const PULSE_MILLISECONDS = 15_000;
 const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-/** The listener is given the element that matches the selector, and the event. */
-const on = (root, name, selector, listener) =>
-  root.addEventListener(
-    name,
-    (event) => event.target.closest(selector) && listener(event.target.closest(selector), event),
-  );
+/** `then` is given the element that matches the selector, and the event. */
+const on = (root, name, selector, then) =>
+  root.addEventListener(name, (event) => event.target.closest(selector) && then(event.target.closest(selector), event));
 /** Ids start again in a new study, so a photograph is its id and its content together. */
 const same = (a, b) => Boolean(a && b) && a.id === b.id && a.key === b.key;
 

@@ -30,8 +30,8 @@ function reach(line, origin, angle) {
   for (const point of line) {
     const [x, y] = [point[0] - origin[0], point[1] - origin[1]];
     const [to, after] = [x * cos + y * sin, y * cos - x * sin];
-    if (before * after <= 0 && before !== after)
-      last = Math.max(last, from + ((to - from) * before) / (before - after));
+    const crosses = before * after <= 0 && before !== after;
+    if (crosses) last = Math.max(last, from + ((to - from) * before) / (before - after));
     [from, before] = [to, after];
   }
   return last;

@@ -143,14 +143,15 @@ class Photograph extends HTMLElement {
   }
 
   /** The change shows at once, and is saved in its turn. */
-  decide(change) {
+  decide(change, subject = this.subject) {
     if ("scale" in change) this.look.typed = undefined;
-    Object.assign(this.look.view, change);
-    act("decide", this.subject, change);
+    if (subject.look === this.look?.id) Object.assign(this.look.view, change);
+    act("decide", subject, change);
   }
 
   correct(outlines, continued = false) {
     const { back, view } = this.look;
+    view.unacceptable = view.rivals && view.unacceptable;
     Object.assign(this.look, { draft: null, forth: [], back: continued ? back : [...back, view.outlines] });
     this.decide({ outlines });
   }

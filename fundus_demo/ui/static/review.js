@@ -1,6 +1,5 @@
 // <fundus-review [place]>: a study's list, beside its photograph. One key accepts, one rejects, and the next one comes.
 // Gradio's own controls set its query, and show it again on its "change" event.
-
 const AHEAD = 2;
 const EVERYTHING = { search: "", order: "doubtful", only: "all" };
 const GLANCE_MILLISECONDS = 250; // nobody has seen a photograph sooner than this
@@ -126,9 +125,7 @@ class Review extends HTMLElement {
     if (!view || photograph.editor.gesture) return;
     if (unseen || this.list.ariaBusy || !photograph.ready) return say("Too quick: that photograph had not been seen.");
     if (draft) return say("These outlines are not saved yet. Use them or undo them first.");
-    if (verdict === "accepted" && view.rivals) return say("Choose between the outlines first.");
-    if (verdict === "accepted" && !photograph.drawn)
-      return say("There is no reading to accept. Outline the photograph yourself, or reject it.");
+    if (verdict === "accepted" && view.unacceptable) return say(view.unacceptable);
     this.streak = [...(this.streak ?? []), { subject: photograph.subject, verdict: view.verdict }];
     if (view.key) photograph.decide({ verdict });
     this.move(1);
@@ -138,10 +135,9 @@ class Review extends HTMLElement {
   takeBack() {
     const [photograph, last] = [photographOf("many"), this.streak?.pop()];
     if (last) {
-      if (last.subject.key) act("decide", last.subject, { verdict: last.verdict });
+      if (last.subject.key) photograph.decide({ verdict: last.verdict }, last.subject);
       this.choose(last.subject);
-    } else if (!this.streak && !photograph.ariaBusy && photograph.look?.view.verdict)
-      photograph.decide({ verdict: null });
+    } else if (!this.streak && photograph.ready && photograph.look?.view.verdict) photograph.decide({ verdict: null });
     else say("There is no verdict to take back.");
   }
 

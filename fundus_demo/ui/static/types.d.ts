@@ -16,6 +16,8 @@ type View = Subject & {
   headline: string;
   verdict: Judgement;
   beforeTurning?: string;
+  /** Why it cannot be accepted. */
+  unacceptable?: string;
   meaning?: string;
   measures?: string;
   eye?: string;

@@ -63,6 +63,11 @@ def test_the_verdict_on_both_eyes_stays_in_view_on_a_phone(browser, phone, small
     assert phone.evaluate("scrollY") > 800 and in_view(verdict)
 
 
+def is_gradios(rule, html):
+    """gr.File's name for a screen reader is worded differently from its text, and no option changes either."""
+    return rule == "label-content-name-mismatch" and 'aria-label="Click to upload or drop files"' in html
+
+
 def test_axe_finds_no_fault_on_any_tab(page, root, small, pixels, reading, tmp_path):
     if not (axe := root / "node_modules" / "axe-core" / "axe.min.js").exists():
         pytest.skip("needs `npm ci`")
@@ -87,5 +92,6 @@ def test_axe_finds_no_fault_on_any_tab(page, root, small, pixels, reading, tmp_p
             tab.unfold("Measures and rim")
         page.wait_for_timeout(600)  # until nothing is fading in
         for fault in page.evaluate("(rules) => axe.run('#page', rules)", RULES)["violations"]:
-            faults[title, fault["id"]] = [node["html"][:150] for node in fault["nodes"]]
+            if nodes := [node["html"] for node in fault["nodes"] if not is_gradios(fault["id"], node["html"])]:
+                faults[title, fault["id"]] = nodes
     assert not faults, str(faults)

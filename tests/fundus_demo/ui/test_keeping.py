@@ -138,16 +138,18 @@ def test_work_outlasts_a_break_and_reaches_another_tab(page, three, address, sma
         assert trained_on(three) == [pytest.approx(copy.drawn_vcdr(), abs=0.02)]
 
 
-def test_an_upload_or_a_download_that_fails_says_so_and_can_be_tried_again(page, one, small):
+def test_without_a_connection_an_upload_says_so_and_a_download_waits(page, one, small):
     one.open("a.png", png(small))
     throttle(page, offline=True)
-    one.press("Download report")
-    expect(page.get_by_role("alert").filter(has_text="Connection errored out").first).to_be_visible()
     one.upload({"b.png": png(shifted(small, 30))})
+    expect(one.find(".drop")).to_contain_text("Error")
     one.shows("a.png")
-    throttle(page, 0)
+    one.press("Download report")
+    expect(one.notices).to_contain_text("No connection")
+    with page.expect_download() as started:
+        throttle(page, 0)
+    assert started.value.suggested_filename == "a report.pdf"
     one.open("b.png", png(shifted(small, 30)))
-    assert one.download("Download report").startswith(b"%PDF")
 
 
 def test_work_is_discarded_only_after_a_question_and_no_filter_outlives_it(page, three, small):

@@ -28,10 +28,13 @@ RESEARCH_ONLY = ",\nwhich makes them for research and education only, not for co
 
 SPACE_APP = """import os
 
-from fundus_demo.cli import main
+from fundus_demo.cli import serve
+
+options = serve.parse(["--model", os.environ.get("FUNDUS_DEMO_MODEL") or "{source}"])
+demo = serve.page(options)
 
 if __name__ == "__main__":
-    main(["serve", "--model", os.environ.get("FUNDUS_DEMO_MODEL") or "{source}"])
+    serve.launch(demo, options)
 """
 SPACE_README = """---
 {metadata}
