@@ -17,11 +17,10 @@ def here(seat: Seat) -> None:
     seat.desks.at(seat.name)
 
 
+_checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 _ASKED = (here, views.view, views.closer, listing.listed, listing.rows, visits.visits)
 _DONE = (deciding.decide, visits.arrange, uploads.remove, downloads.fetched)
-CALLS: dict[str, Callable[..., Any]] = {
-    call.__name__: validate_call(call, config=ConfigDict(arbitrary_types_allowed=True)) for call in (*_ASKED, *_DONE)
-}
+CALLS: dict[str, Callable[..., Any]] = {call.__name__: _checked(call) for call in (*_ASKED, *_DONE)}
 
 
 def answer(desks: Desks, call: Json) -> Json:

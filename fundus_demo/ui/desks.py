@@ -9,10 +9,12 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.dates import read_date
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.release.config import checksum
 from fundus_demo.study.entries import Entry, Query
@@ -22,6 +24,7 @@ from fundus_demo.ui import storage
 
 # A visitor's lists. They share one set of decisions, so a picture has one correction wherever it is shown.
 Place = Literal["one", "first", "second", "many", "visits"]
+_date_in = lru_cache(maxsize=256)(read_date)
 
 
 class Expired(FundusError):
@@ -50,6 +53,10 @@ class Desk:
     def upload_of(self, entry: Entry) -> Path:
         """The visitor's file, as it came."""
         return self.study.folder / "uploads" / str(entry.key)
+
+    def date_in(self, entry: Entry) -> datetime.date | None:
+        """When a visitor's file says that it was taken."""
+        return _date_in(path) if (path := self.upload_of(entry)).exists() else None
 
 
 class Desks(ABC):

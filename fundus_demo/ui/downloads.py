@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -38,7 +39,11 @@ def stem(name: str) -> str:
 
 
 def report(desk: Desk, *entries: Entry) -> Download:
-    cases = [desk.study.exhibit(entry.id) for entry in entries]
+    dates = (entry.date or desk.date_in(entry) for entry in entries)
+    cases = [
+        replace(desk.study.exhibit(each.id), date=str(day) if day else None)
+        for each, day in zip(entries, dates, strict=True)
+    ]
     name = f"{' and '.join(stem(case.name) for case in cases)} report.pdf"
     return Download(name, lambda path: write_report(cases, desk.study.release, path))
 

@@ -38,7 +38,7 @@ def rows(seat: Seat, place: Place | None, ids: Annotated[list[Id], Field(max_len
 
 
 def _row(entry: Entry) -> Json:
-    about = entry.person, entry.eye != "unknown" and f"{entry.eye} eye", entry.date, entry.visit
+    about = entry.person, f"{entry.eye} eye" * (entry.eye != "unknown"), entry.date, entry.visit
     mark = "contested" if entry.contested else entry.decision or entry.status
     cells = {
         "file": entry.name,

@@ -83,9 +83,21 @@ class Line:
         self.notes: list[gr.HTML] = []
 
     def on(
-        self, event: Callable[..., Any], handler: Callable[..., Any], inputs: list[Any], outputs: Any, **options: Any
+        self,
+        event: Callable[..., Any],
+        handler: Callable[..., Any],
+        inputs: list[Any],
+        outputs: Any,
+        given: str = "values",
+        patient: bool = False,
+        **options: Any,
     ) -> Any:
-        """Calls `handler(seat, *inputs)` once every decision is saved. `given` is a script for the inputs."""
+        """Calls `handler(seat, *inputs)` once every decision is saved.
+
+        Args:
+            given: A script that stands for the inputs' `values`. It is read at once, and not after the wait.
+            patient: Wait for a connection first. Gradio reloads the page after an event that finds none.
+        """
 
         def call(ticket: str, *values: Any) -> Any:
             try:
@@ -93,10 +105,8 @@ class Line:
             except FundusError as error:
                 raise gr.Error(escape(str(error)), print_exception=False) from error
 
-        # The inputs are read at once, and not after the wait. An event that finds no connection reloads the page, so
-        # one that does not follow an answer from the server waits for one.
-        wait = "await fundus.ask('here'), " * options.pop("patient", False)
-        js = f"async (_, ...values) => (values = {options.pop('given', 'values')}, {wait}[await fundus.allSent(), ...values])"
+        wait = "await fundus.ask('here'), " * patient
+        js = f"async (_, ...values) => (values = {given}, {wait}[await fundus.allSent(), ...values])"
         return event(call, [self.ticket, *inputs], outputs, js=js, **OWN | options)
 
     def download(self, label: str, make: Callable[..., Download], of: str | None = None) -> None:

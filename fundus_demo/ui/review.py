@@ -40,7 +40,7 @@ def review_page(study: Study, analyzer: Analyzer) -> gr.Blocks:
 def screen(line: Line, place: Place | None, people: bool = False) -> None:
     with gr.Row(elem_classes="desk"):
         with gr.Column(scale=0, min_width=310, elem_id="list"):
-            plain = {"container": False, "interactive": True, "min_width": 120}
+            plain: Json = {"container": False, "interactive": True, "min_width": 120}
             search = gr.Textbox(
                 label="Search",
                 placeholder="Search",

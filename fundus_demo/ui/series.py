@@ -47,7 +47,11 @@ class SeriesView:
         """Without a chosen visit, the latest is shown."""
         outputs = [self.verdict, self.table, self.visit, self.finding, *self.pair, self.swipe, self.flicker]
         outputs += [self.outlines, self.charts]
-        options = {"given": f"[{self.given}, ...values.slice(1)]", "trigger_mode": "always_last", "patient": True}
+        options: dict[str, Any] = {
+            "given": f"[{self.given}, ...values.slice(1)]",
+            "trigger_mode": "always_last",
+            "patient": True,
+        }
         self.line.on(event, self._shown, [self.line.ticket, *chosen], outputs, show_progress_on=self.verdict, **options)
 
     def _shown(self, seat: Seat, about: Any, number: int | None = None) -> list[Any]:

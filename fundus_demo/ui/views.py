@@ -40,7 +40,7 @@ def view(
             return None
         with study.reading() as rows:  # at one moment, so that the version is that of all that is shown
             entry, decision = rows.entry(entry.id), rows.decisions.on(entry.key)
-            shown = {"id": entry.id, "key": entry.key, "name": entry.name, "verdict": entry.verdict}
+            shown: Json = {"id": entry.id, "key": entry.key, "name": entry.name, "verdict": entry.verdict}
             shown["version"] = version_of(decision)
             analysis = rows.analysis(entry)
         if has != (entry.id, entry.key, analysis.turn):

@@ -10,9 +10,9 @@ from html import escape
 from pydantic import BaseModel
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.files.dates import read_date
+from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.present.visits.report import write_series_report
-from fundus_demo.present.visits.series import MAX_VISITS, Series, Shot, check_count, check_date
+from fundus_demo.present.visits.series import MAX_VISITS, Series, Shot, check_date
 from fundus_demo.study.cohort.comparisons import series_of
 from fundus_demo.study.cohort.eyes import visits_of
 from fundus_demo.study.entries import Entry
@@ -90,21 +90,26 @@ def report(desk: Desk) -> Download:
     return Download(name, lambda path: write_series_report(found, desk.study.release, path))
 
 
-State = tuple[bool, tuple[tuple[int, str, datetime.date | None, str], ...]]
+# Whether the order is vouched for, and each photograph's id, date, and all else that is known of it.
+State = tuple[bool, tuple[tuple[int, datetime.date | None, str], ...]]
 
 
 def _state(desk: Desk, dated: Dated) -> State:
-    shots = tuple((entry.id, entry.name, day, repr(entry)) for entry, day in dated if _counts(entry))
-    return _is_ordered(desk), shots if shots else ((0, "", None, str(len(dated))),)
+    return _is_ordered(desk), tuple((entry.id, day, repr(entry)) for entry, day in dated)
 
 
 @lru_cache(maxsize=2)
 def _compared(desk: Desk, state: State) -> Series:
-    ordered, listed = state
-    check_count(len(listed))
-    cases = ((desk.study.exhibit(number), name, day) for number, name, day, _ in listed)
-    shots = (Shot.of(name, day, case.pixels, case.analysis) for case, name, day in cases)
-    return Series.of(shots, desk.study.release.config.noise, ordered)
+    """Kept, so that choosing another visit aligns nothing again."""
+    study, (ordered, listed) = desk.study, state
+
+    def shot(entry: Entry, day: datetime.date | None) -> Shot:
+        analysis = study.analysis(entry.id) if entry.key else Analysis.unreadable(entry.reason or "")
+        if not _counts(entry):
+            return Shot.unseen(entry.name, day and str(day), analysis)
+        return Shot.of(entry.name, day, study.pixels(entry.id), analysis)
+
+    return Series.of((shot(study.entry(number), day) for number, day, _ in listed), study.release.config.noise, ordered)
 
 
 def _typed_date(typed: str) -> datetime.date:
@@ -131,16 +136,9 @@ def _in_order(desk: Desk) -> Dated:
     """As they are compared: the dated ones by date, in the places that the others leave."""
     places = {number: place for place, number in enumerate(desk.order)}
     entries = sorted(desk.entries(PLACE), key=lambda entry: places.get(entry.id, len(places)))
-    days = {entry.id: desk.dates.get(entry.id) or _own_date(desk, entry) for entry in entries}
+    days = {entry.id: desk.dates.get(entry.id) or desk.date_in(entry) for entry in entries}
     by_date = iter(sorted((entry for entry in entries if days[entry.id]), key=lambda entry: str(days[entry.id])))
     return [(entry, days[entry.id]) for entry in (next(by_date) if days[each.id] else each for each in entries)]
-
-
-def _own_date(desk: Desk, entry: Entry) -> datetime.date | None:
-    return _date_in(desk.upload_of(entry)) if entry.key else None
-
-
-_date_in = lru_cache(maxsize=256)(read_date)
 
 
 def _subject(entry: Entry) -> str:

@@ -55,7 +55,7 @@ class Editor extends HTMLElement {
   draw(outlines) {
     this.gesture = null;
     this.querySelector(".stroke").removeAttribute("points");
-    this.paint(outlines ?? { disc: null, cup: null });
+    this.paint(outlines ?? {});
   }
 
   paint(outlines) {
@@ -118,13 +118,10 @@ class Editor extends HTMLElement {
   end(event) {
     if (!this.gesture) return;
     const { part, change, before, stroke } = this.gesture;
-    let after = this.outlines;
-    if (!change && stroke.length > 1) {
-      const points = redrawn(before[part], stroke);
-      // A disc drawn somewhere else leaves its cup behind, and needs a new one.
-      after = replaced(before, part, points) ?? replaced({ disc: null, cup: null }, part, points);
-      if (!after) say(UNUSABLE);
-    }
+    // A disc drawn somewhere else leaves its cup behind, and needs a new one.
+    const using = (points) => replaced(before, part, points) ?? replaced({}, part, points);
+    const after = !change && stroke.length > 1 ? using(redrawn(before[part], stroke)) : this.outlines;
+    if (!after) say(UNUSABLE);
     const changed = after && !alike(after, before);
     this.draw(changed ? after : before);
     if (changed) this.owner.edited(after);

@@ -11,6 +11,7 @@ const photographOf = (name) => document.querySelector(`#${name}-case fundus-phot
 class Photograph extends HTMLElement {
   /** @type {Look | null} */
   look = null;
+  coming = null;
   asked = 0; // whatever changes the screen outdates the answers that are on their way
 
   /** @param {Gradio} gradio */
@@ -34,8 +35,7 @@ class Photograph extends HTMLElement {
 
   /** @param {Promise<{answer?: View}>} coming */
   async show(coming) {
-    this.coming = coming;
-    this.ariaBusy = "true";
+    [this.coming, this.ariaBusy] = [coming, "true"];
     this.render();
     const { answer } = await coming;
     if (this.coming === coming) this.open(answer);
@@ -117,6 +117,7 @@ class Photograph extends HTMLElement {
   /** The markup names the facts under which each part is shown, pressed or enabled. */
   render() {
     const [{ look, editor, drawn }, { view, draft, back, forth }] = [this, this.look ?? {}];
+    const focused = document.activeElement;
     const missing = ["disc", "cup"].find((part) => !drawn?.[part]);
     editor.use(look?.editing && this.ready && drawn ? (missing ?? look.tool ?? "adjust") : null);
     if (!editor.gesture || !this.ready) editor.draw(drawn);
@@ -133,7 +134,7 @@ class Photograph extends HTMLElement {
       if (enabled) each.ariaDisabled = String(!hold(enabled));
       if (html && each.html !== view?.[html]) each.innerHTML = each.html = view?.[html] ?? "";
     }
-    if (look && this.contains(document.activeElement.closest("[hidden]"))) this.rest();
+    if (look && this.contains(focused.closest("[hidden]"))) this.rest();
     if (facts.fovea) this.querySelector(".fovea").setAttribute("transform", `translate(${view.fovea})`);
     [this.hidden, this.className] = [!look, ["pictures", "waiting", "draft"].filter(hold).join(" ")];
     const told = JSON.stringify([look?.id, view?.version, this.panels]);

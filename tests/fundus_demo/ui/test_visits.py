@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from fundus_demo.files.images import read_image
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.study.entries import Facts
-from tests.fundus_demo.ui.browsing import Part, answering, throttle
+from tests.fundus_demo.ui.browsing import Part, answering, pdf_text, throttle
 from tests.fundus_demo.visiting import save, stranger, three_visits
 
 LARGER, SMALLER = "Possible change: the cup is larger", "Possible change: the cup reads smaller"
@@ -87,6 +87,8 @@ def test_a_date_is_saved_whole_or_not_at_all_and_for_one_file(page, visits, file
     throttle(page, 0)
     expect(column(visits, "Date")).to_have_text(["2019-03-02", "2022-06-01", "2023-05-06"])
     expect(visits.within.get_by_label("Date of a.jpg")).to_have_value("2019-03-02")
+    visits.press("Correct: b.jpg")
+    assert "2022-06-01" in pdf_text(visits.download("Download report"))
 
 
 def test_undated_photographs_get_no_direction_until_their_order_is_given(visits, paths, files, tmp_path):
@@ -113,7 +115,8 @@ def test_a_broken_file_and_another_eye(page, visits, files, small, tmp_path):
     expect(visits.within).to_contain_text("Add another photograph of this eye.")
     visits.upload({"<img src=x>.jpg": save(tmp_path / "other.jpg", stranger(small)).read_bytes()})
     expect(visits.find(".verdict h2")).to_have_text("Not the same eye, or unclear")
-    expect(column(visits, "Photograph")).to_have_text(["a.jpg", "<img src=x>.jpg"])
+    expect(column(visits, "Photograph")).to_have_text(["a.jpg", "broken.jpg", "<img src=x>.jpg"])
+    assert "broken.jpg" in report(visits)
     expect(visits.find(".series img:visible")).to_have_count(0)
     answering(page, True)
     visits.press("Remove: <img src=x>.jpg")
