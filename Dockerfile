@@ -2,7 +2,7 @@
 #
 #   docker build -t fundus-demo .
 #   docker run -p 127.0.0.1:7860:7860 -e FUNDUS_DEMO_MODEL=you/fundus -e HF_TOKEN fundus-demo
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 WORKDIR /app
 COPY requirements.txt .

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -28,10 +27,8 @@ from trainer.commands import require
 
 REPEATS = 5
 
-Item = TypeVar("Item")
 
-
-def median_milliseconds(work: Callable[[Item], object], items: Sequence[Item], repeats: int = REPEATS) -> float:
+def median_milliseconds[Item](work: Callable[[Item], object], items: Sequence[Item], repeats: int = REPEATS) -> float:
     work(items[0])
     times = []
     for item in list(items) * repeats:

@@ -97,7 +97,7 @@ def _evaluate(arguments: argparse.Namespace, disc_only: bool, out: Path) -> None
     print(f"\nWrote {', '.join(sorted(path.name for path in out.iterdir()))} to {out}")
 
 
-def _photographs_to_score(arguments: argparse.Namespace, models: list[Analyzer | DiscOnlyAnalyzer]) -> "Split":
+def _photographs_to_score(arguments: argparse.Namespace, models: list[Analyzer | DiscOnlyAnalyzer]) -> Split:
     from trainer.data.sources import joined, load_splits
 
     splits = load_splits(arguments.data, arguments.classes)
@@ -118,7 +118,7 @@ def _photographs_to_score(arguments: argparse.Namespace, models: list[Analyzer |
     return joined(list(filter(None, chosen))) if arguments.split == "all" else chosen[0]
 
 
-def _unseen(split: "Split", model: Analyzer | DiscOnlyAnalyzer) -> "Split":
+def _unseen(split: Split, model: Analyzer | DiscOnlyAnalyzer) -> Split:
     from trainer.evaluation.metrics import held_out
 
     if isinstance(model, Analyzer):

@@ -12,17 +12,16 @@ jobs:
   checks:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # one test opens the weights of earlier versions
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
+      - uses: actions/setup-node@v6
+        with:
+          node-version-file: package.json
       - run: .ci/run
 
   base-install:
@@ -32,7 +31,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [windows-latest, macos-latest]
-        python: ["3.11", "3.14"]
     defaults:
       run:
         shell: bash
@@ -40,7 +38,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: pip install -e ".[test]"
       - name: Install Chromium
         run: |

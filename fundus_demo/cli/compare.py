@@ -48,11 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
         case = open_exhibit(analyzer, path, mask, "unknown", None, turn)
         return Shot.of(str(path) if need_folders else case.name, day or case.date, case.pixels, case.analysis)
 
-    series = Series.of(map(shot, paths, days, masks, turns), analyzer.release.config.noise, ordered=True)
+    series = Series.of(map(shot, paths, days, masks, turns, strict=True), analyzer.release.config.noise, ordered=True)
     write_series_report(series, analyzer.release, arguments.out, arguments.person)
     rows = [series_wording.HEADINGS, *(series_wording.row(series, step) for step in series.steps)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    table = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     lines = [*series_wording.headline(series), series_wording.trend(series), *series_wording.cautions(series)]
     print(*table, "", *filter(None, lines), f"Wrote {arguments.out}", sep="\n")
 

@@ -53,14 +53,14 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 @exit_on_error()
-def page(arguments: argparse.Namespace) -> "gr.Blocks":
+def page(arguments: argparse.Namespace) -> gr.Blocks:
     from fundus_demo.ui.page import visitors_page
 
     return visitors_page(Analyzer.from_pretrained(arguments.model, roi=arguments.roi), arguments.room)
 
 
 @exit_on_error()
-def launch(demo: "gr.Blocks", arguments: argparse.Namespace) -> None:
+def launch(demo: gr.Blocks, arguments: argparse.Namespace) -> None:
     from fundus_demo.ui.server import serve
 
     serve(demo, arguments.room, logins(arguments), arguments.open)

@@ -51,24 +51,24 @@ class Box(NamedTuple):
     def centre(self) -> Floats:
         return np.array([self.left + self.right, self.top + self.bottom]) / 2
 
-    def halves(self) -> tuple["Box", "Box"]:
+    def halves(self) -> tuple[Box, Box]:
         """Cut across the longer side."""
         x, y = self.centre.tolist()
         if self.width >= self.height:
             return self._replace(right=x), self._replace(left=x)
         return self._replace(bottom=y), self._replace(top=y)
 
-    def overlap(self, other: "Box") -> float:
+    def overlap(self, other: Box) -> float:
         """The area that both boxes cover."""
         width = min(self.right, other.right) - max(self.left, other.left)
         height = min(self.bottom, other.bottom) - max(self.top, other.top)
         return max(width, 0) * max(height, 0)
 
-    def iou(self, other: "Box") -> float:
+    def iou(self, other: Box) -> float:
         shared = self.overlap(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
 
-    def overhang(self, frame: "Box") -> float:
+    def overhang(self, frame: Box) -> float:
         """How far this box reaches out of `frame`; zero or less when it is inside."""
         return max(frame.left - self.left, frame.top - self.top, self.right - frame.right, self.bottom - frame.bottom)
 
@@ -135,17 +135,17 @@ class Outline:
         x, y = (self._closed - self.centre).T
         return float(abs(x[1:] @ y[:-1] - y[1:] @ x[:-1]) / 2)
 
-    def mapped(self, affine: Floats) -> "Outline":
+    def mapped(self, affine: Floats) -> Outline:
         return Outline(self.points @ affine[:, :2].T + affine[:, 2])
 
-    def transposed(self) -> "Outline":
+    def transposed(self) -> Outline:
         return Outline(self.points[:, ::-1])
 
     def radii(self, centre: Floats, angles: Floats) -> Floats:
         """The distance from `centre` to the outline in each direction, from -pi to 2 pi."""
         return np.interp(angles, *(self._around if centre is self.centre else _unrolled(*polar(self.points, centre))))
 
-    def gaps(self, other: "Outline") -> Floats:
+    def gaps(self, other: Outline) -> Floats:
         """How far each point is from the other outline, along the line from that one's centre."""
         angles, distances = polar(self.points, other.centre)
         return np.abs(distances - other.radii(other.centre, angles))
@@ -160,7 +160,7 @@ class Outline:
         np.maximum.at(furthest, ray, along[ray, start] + share * (along[ray, end] - along[ray, start]))
         return furthest
 
-    def inside(self, outer: "Outline") -> "Outline":
+    def inside(self, outer: Outline) -> Outline:
         """This outline, with any point beyond `outer` pulled back onto it."""
         centre = outer.centre
         angles, distances = polar(self.points, centre)

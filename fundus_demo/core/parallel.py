@@ -7,10 +7,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -35,7 +31,7 @@ def cpu_quotas(root: Path) -> Iterator[int]:
                         yield math.ceil(quota / period)
 
 
-def run_ahead(started: Iterable[Item], ahead: int) -> Iterator[Item]:
+def run_ahead[Item](started: Iterable[Item], ahead: int) -> Iterator[Item]:
     """The items of a lazy iterable, each handed on only once `ahead` more have been started."""
     pending: deque[Item] = deque()
     for item in started:
@@ -45,7 +41,9 @@ def run_ahead(started: Iterable[Item], ahead: int) -> Iterator[Item]:
     yield from pending
 
 
-def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
+def map_in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Generator[Result]:
     with ThreadPoolExecutor(threads) as pool:
         for future in run_ahead((pool.submit(work, item) for item in items), 2 * threads):
             yield future.result()

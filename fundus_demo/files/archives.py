@@ -134,7 +134,7 @@ def _version_of_zip(path: Path, stamp: str) -> _Zip:
     return _Zip(archive, entries)
 
 
-def _unpacked(path: Path, entry: zipfile.ZipInfo) -> "_Cursor":
+def _unpacked(path: Path, entry: zipfile.ZipInfo) -> _Cursor:
     """Seeking in a packed zip would unpack it again for every file. The copy has no name, so none is left behind."""
     if entry.file_size > max(MAX_MEGABYTES * 1e6, MAX_INNER_COMPRESSION * entry.compress_size):
         raise OSError(f"an inner zip unpacks to more than {MAX_INNER_COMPRESSION} times its size; unpack it first")
@@ -145,7 +145,7 @@ def _unpacked(path: Path, entry: zipfile.ZipInfo) -> "_Cursor":
     return _Cursor(len(mapped), lambda start, size: mapped[start : start + size])
 
 
-def _reopening(path: Path) -> "_Cursor":
+def _reopening(path: Path) -> _Cursor:
     """Holds the file only while reading, so that a zip can be deleted while its directory is cached."""
 
     def read_span(start: int, size: int) -> bytes:

@@ -126,6 +126,6 @@ def _geometry(dataset: pydicom.Dataset) -> tuple[float, float | None]:
 def _tall_and_wide(dataset: pydicom.Dataset, keyword: str) -> tuple[float, float] | None:
     try:
         tall, wide = map(float, dataset[keyword].value)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return None
     return (tall, wide) if is_positive(tall) and is_positive(wide) else None

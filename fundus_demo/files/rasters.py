@@ -38,7 +38,7 @@ def decoder_faults(cause: str = DAMAGED) -> Iterator[None]:
     """Decoders fail in many ways. All mean `cause`, but for a lack of memory, which is no fault of the file."""
     try:
         yield
-    except (ImageError, MemoryError):
+    except ImageError, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise ImageError(TOO_MANY_PIXELS) from None

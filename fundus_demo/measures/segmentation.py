@@ -41,7 +41,7 @@ class Segmentation:
     def vcdr(self) -> float | None:
         return diameters.vcdr(self.disc, self.cup) if self.disc and self.cup else None
 
-    def moved_from(self, other: "Segmentation") -> set[str]:
+    def moved_from(self, other: Segmentation) -> set[str]:
         """Which of "disc" and "cup" differ by more than painting and tracing an outline again would make them."""
         slack = max(LEAST_MOVE_PIXELS, LEAST_MOVE * self.disc.box.longer_side if self.disc else 0)
         pairs = {"disc": (self.disc, other.disc), "cup": (self.cup, other.cup)}.items()

@@ -109,8 +109,8 @@ class Comparison:
             second = self.later.kept.canvas(first.box, inverted(self.alignment.to_first))
             later = _laid(later, self.alignment)
         titles = "Earlier", "Later, aligned" if self.alignment else "Later, not aligned"
-        unmarked = map(captioned, (first.pixels, second.pixels), titles)
-        marked = map(panel, (first, second), titles, (self.earlier.measured, later))
+        unmarked = map(captioned, (first.pixels, second.pixels), titles, strict=True)
+        marked = map(panel, (first, second), titles, (self.earlier.measured, later), strict=True)
         return Image.fromarray(np.hstack([*unmarked, *marked]))
 
     @property

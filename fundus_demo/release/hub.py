@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.utils import tqdm
@@ -24,8 +24,6 @@ SECONDS_IF_CACHED, SECONDS_IF_NOT = 4, 20
 STALLED_SECONDS = 90
 LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a token that can read it"
 COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
-
-Result = TypeVar("Result")
 
 
 def pull(repo_id: str, revision: str, checkpoints: bool) -> Release:
@@ -76,7 +74,7 @@ def _fetch_config(repo_id: str, revision: str) -> Release:
     return _fetch(repo_id, CONFIG, commit, lambda file: Release.open(file.parent, repo_id))
 
 
-def _fetch(repo_id: str, name: str, commit: str | None, check: Callable[[Path], Result]) -> Result:
+def _fetch[Result](repo_id: str, name: str, commit: str | None, check: Callable[[Path], Result]) -> Result:
     """The client checks sizes alone and would serve a damaged copy for ever, so one that fails is fetched again."""
     arrivals = [0.0]
 
@@ -101,7 +99,7 @@ def _remember(repo_id: str, revision: str, commit: str) -> None:
         hf_hub_download(repo_id, CONFIG, revision=revision)
 
 
-def _within(seconds: float, work: Callable[[], Result], since: Callable[[], float] = lambda: 0) -> Result:
+def _within[Result](seconds: float, work: Callable[[], Result], since: Callable[[], float] = lambda: 0) -> Result:
     """The client's time-outs leave out name look-ups, retries and hf_xet, and the environment can override them.
 
     The time counts from the start, or from a later moment that `since` gives.

@@ -79,7 +79,7 @@ class Desks(ABC):
         ticket = f"{name} {user or ''}"
         return {"ticket": f"{self._signature(ticket)} {ticket}", "outbox": f"fundus {name}", "offline": self.offline}
 
-    def seat(self, ticket: str) -> "Seat":
+    def seat(self, ticket: str) -> Seat:
         signature, _, signed = ticket.partition(" ")
         if not hmac.compare_digest(signature.encode(), self._signature(signed).encode()):
             raise Expired

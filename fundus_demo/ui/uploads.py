@@ -41,7 +41,7 @@ class Visitor(NamedTuple):
     desk: Desk
 
     @classmethod
-    def at(cls, seat: Seat, adding: bool = False) -> "Visitor":
+    def at(cls, seat: Seat, adding: bool = False) -> Visitor:
         if not isinstance(seat.desks, Visitors):
             raise FundusError("A review neither adds photographs nor removes them.")
         return cls(seat.desks, seat.desks.at(seat.name, adding))

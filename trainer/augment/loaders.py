@@ -1,5 +1,6 @@
 """Batches of views. A view depends only on the seed and its number, so a resumed run sees the same ones."""
 
+import sys
 from collections.abc import Callable, Iterator
 
 import cv2
@@ -129,6 +130,8 @@ def training_loader(views: RandomViews, workers: int) -> tuple[DataLoader[Tensor
         num_workers=workers,
         persistent_workers=workers > 0,
         worker_init_fn=_one_thread,
+        # Forked workers share the photographs. Started any other way, each gets a copy of them all.
+        multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
     )
     return loader, numbers
 

@@ -70,7 +70,7 @@ def facts_in(row: Mapping[str, Any], table: str) -> Facts:
             return cell or None
         try:
             return None if word in UNLABELLED else words[word] if words else float(word.replace(",", "."))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             expected = " or ".join(list(words)[:2]) if words else "a number"
             raise FundusError(
                 f"{table} has {cell!r} in its {column} column; expected {expected}, or nothing."

@@ -50,7 +50,7 @@ class Lineage(BaseModel):
         return cls.model_validate(config.training.get("lineage") or {"unrecorded": trained_on(config)})
 
     @classmethod
-    def after(cls, samples: list["Sample"], parent: Config | None) -> Self:
+    def after(cls, samples: list[Sample], parent: Config | None) -> Self:
         """Of a release that starts from `parent` and trains on `samples`."""
         earlier = cls.of(parent) if parent else cls()
         own = {fingerprint(sample.pixels) for sample in samples}
@@ -61,7 +61,7 @@ class Lineage(BaseModel):
         unrecorded = [name for name in earlier.unrecorded if counts[name] != before.get(name)]
         return cls(fingerprints=base64.b32encode(joined).decode(), unrecorded=unrecorded)
 
-    def trained(self, split: "Split") -> dict[int, str]:
+    def trained(self, split: Split) -> dict[int, str]:
         """The ids, by row, of the split's photographs that are on record, or in an unrecorded source's train split."""
         table = self._table()
         by_name = split.name == "train" and split.source in self.unrecorded
@@ -75,7 +75,7 @@ class Lineage(BaseModel):
         found = split.map(lambda labelled: (labelled.id, on_record(labelled.pixels)))
         return {row: name for row, (name, known) in enumerate(found) if known or by_name}
 
-    def leave_out(self, split: "Split") -> "Split":
+    def leave_out(self, split: Split) -> Split:
         """The split without the photographs that trained, which are named on the terminal."""
         trained = self.trained(split)
         if trained:

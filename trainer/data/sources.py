@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import datasets
 import numpy as np
@@ -34,8 +34,6 @@ VALUES = {str: datasets.Value("string"), bool: datasets.Value("bool"), float: da
 FEATURES = datasets.Features(id=VALUES[str], image=PICTURE, label=datasets.Value("int32"))
 FEATURES.update({name: VALUES[kind] for name, kind in FACTS.items()})
 MAX_DECODING_THREADS = 8
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -91,19 +89,19 @@ class Split:
     def __iter__(self) -> Iterator[Labelled]:
         return self.map(lambda labelled: labelled)
 
-    def map(self, work: Callable[[Labelled], Result]) -> Iterator[Result]:
+    def map[Result](self, work: Callable[[Labelled], Result]) -> Iterator[Result]:
         """Decode and work on several photographs at once."""
         threads = min(usable_cores(), MAX_DECODING_THREADS)
         return map_in_order(lambda number: work(self[number]), range(len(self)), threads)
 
-    def partition(self, id_pattern: str) -> tuple["Split", "Split"]:
+    def partition(self, id_pattern: str) -> tuple[Split, Split]:
         """The photographs whose whole id matches, and the rest."""
         ids = self.rows["id"] if "id" in self.rows.column_names else [None] * len(self)
         matches = np.array([name is not None and bool(re.fullmatch(id_pattern, str(name))) for name in ids], bool)
         matching, rest = (self.rows.select(np.flatnonzero(chosen)) for chosen in (matches, ~matches))
         return replace(self, rows=matching), replace(self, rows=rest)
 
-    def without(self, rows: Container[int]) -> "Split":
+    def without(self, rows: Container[int]) -> Split:
         return replace(self, rows=self.rows.select([row for row in range(len(self)) if row not in rows]))
 
 

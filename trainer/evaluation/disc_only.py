@@ -29,7 +29,7 @@ def without_black_border(pixels: Pixels) -> Box:
     return lit if lit.area else frame_of(pixels)
 
 
-def as_the_paper_sees(labelled: "Labelled") -> "Labelled":
+def as_the_paper_sees(labelled: Labelled) -> Labelled:
     """Without the black border, the cup and the fovea."""
     left, top, right, bottom = map(int, without_black_border(labelled.pixels))
     lit = np.s_[top:bottom, left:right]

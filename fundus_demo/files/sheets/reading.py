@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import read_bytes
@@ -13,8 +13,6 @@ from fundus_demo.files.inputs import PassedOver, is_picture
 from fundus_demo.files.sheets.cells import Line, decoded, text_lines, worksheets
 from fundus_demo.files.sheets.typed import is_blank, plain
 from fundus_demo.files.sheets.writing import FORMULA_STARTS
-
-Value = TypeVar("Value")
 
 TEXT_SUFFIXES, WORKBOOK_SUFFIXES = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
 LINES_ABOVE_HEADER = 50
@@ -81,7 +79,7 @@ class Sheet:
         written = self.values(place, lambda text: text.replace("\\", "/").removeprefix("./"))
         return [name[1:] if name[:1] == "'" and name[1:].startswith(FORMULA_STARTS) else name for name in written]
 
-    def values(self, place: int | None, understand: Callable[[str], Value]) -> list[Value]:
+    def values[Value](self, place: int | None, understand: Callable[[str], Value]) -> list[Value]:
         """A column that is not there is read as blank."""
         if place is None:
             return [understand("")] * len(self.lines)

@@ -65,7 +65,7 @@ class Batch:
     scheduler: str | None = None
     sheet: Path | None = None
 
-    def run(self, study: Study) -> "Done":
+    def run(self, study: Study) -> Done:
         with _alone(study):
             folder.refuse_an_edited_table(study)
             sheet = places.stored(study.home, self.sheet) if self.sheet else None

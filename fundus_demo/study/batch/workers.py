@@ -17,7 +17,7 @@ from fundus_demo.core.parallel import run_ahead
 from fundus_demo.study.measuring import Job, Task
 from fundus_demo.study.store.rows import Outcome
 
-Outcomes = Generator[Outcome, None, None]
+Outcomes = Generator[Outcome]
 
 TASKS_ON_A_CLUSTER = 1024
 CONNECT_SECONDS = 20

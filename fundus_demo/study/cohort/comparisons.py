@@ -94,7 +94,7 @@ def series_of(study: Study, captures: list[Entry]) -> Series:
         return replace(Shot.of(entry.name, entry.date, study.pixels(entry.id), analysis), occasion=entry.visit)
 
     (history,) = histories(study, [captures])
-    shots = list(map(shot, captures, history.steps))
+    shots = list(map(shot, captures, history.steps, strict=True))
     return Series.along(shots, history, lambda one, other: _compare(study, captures[one], captures[other]))
 
 

@@ -19,7 +19,7 @@ class Sides(NamedTuple):
     worse: float | None
 
     @classmethod
-    def of(cls, right: float | None, left: float | None) -> "Sides":
+    def of(cls, right: float | None, left: float | None) -> Sides:
         if right is None or left is None:
             return cls(right, left, only := left if right is None else right, only)
         return cls(right, left, RATIO.stored((right + left) / 2), max(right, left))

@@ -37,7 +37,11 @@ def eyes_table(cohort: Cohort) -> bytes | None:
         shown = best if best.usable else Entry(**{name: getattr(best, name) for name in WHY_NOT})
         return *sitting, best.name, len(visit.captures), *of_capture(shown), *of_visit(visit), *further_cells(shown)
 
-    return csv_bytes([*EYE_COLUMNS, *further], map(row, cohort.eyes, cohort.eyes.values())) if cohort.eyes else None
+    return (
+        csv_bytes([*EYE_COLUMNS, *further], map(row, cohort.eyes, cohort.eyes.values(), strict=True))
+        if cohort.eyes
+        else None
+    )
 
 
 def people_table(cohort: Cohort) -> bytes | None:
@@ -57,7 +61,7 @@ def people_table(cohort: Cohort) -> bytes | None:
     def row(who: tuple[str, ...], visit: PersonVisit, *cells: object) -> tuple[object, ...]:
         return *who, *visit.sides("vcdr"), visit.asymmetry, visit.sides("disc_size").mean, visit.checks, *cells
 
-    rows = map(row, cohort.people, visits, *further.values())
+    rows = map(row, cohort.people, visits, *further.values(), strict=True)
     return csv_bytes([*FACT_COLUMNS, *PERSON_COLUMNS, *further], rows) if visits else None
 
 

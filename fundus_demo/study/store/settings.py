@@ -68,7 +68,7 @@ class Settings:
             options = Options(**{field.name: given[field.name] for field in fields(Options) if field.name in given})
             made = stored["inputs"], stored.get("version", FORMAT_1_WRITER), stored["format_version"]
             return cls(model["name"], model["revision"], given["model_digest"], options, *made)
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
     @property
@@ -92,7 +92,7 @@ class Settings:
         (partial := folder / f".{SETTINGS}.{os.getpid()}").write_text(json.dumps(stored, indent=2) + "\n")
         partial.replace(folder / SETTINGS)
 
-    def differences(self, other: "Settings") -> list[str]:
+    def differences(self, other: Settings) -> list[str]:
         """The names of what would make the two sets of readings differ."""
         ours, theirs = self._bearing_on_readings(), other._bearing_on_readings()
         return [name for name in ours if ours[name] != theirs[name]]

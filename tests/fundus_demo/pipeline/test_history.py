@@ -83,7 +83,7 @@ def test_many_strangers_under_one_name_are_not_all_compared_with_each_other():
 
 
 def test_a_copy_a_declined_photograph_and_a_lost_one_are_named():
-    captures = [Capture(0, "x", barred="no_reading"), *map(Capture, range(1, 5), "abac")]
+    captures = [Capture(0, "x", barred="no_reading"), *map(Capture, range(1, 5), "abac", strict=True)]
     told = follow(captures, lambda one, other: Change(True, 0, LIMIT) if other == 2 else None, LIMITS)
     assert [step.left_out for step in told.steps] == ["no_reading", None, None, "same_picture", "not_compared"]
     assert story([None, None]).verdict is None

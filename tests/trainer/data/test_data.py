@@ -32,7 +32,7 @@ def test_refuge_masks_survive_the_trip_through_polygons(data):
     for labelled in split:
         back = paint(*mask_to_polygons(labelled.mask, RECIPE.polygon_step), *labelled.mask.shape)
         after, before = disc_and_cup(back), disc_and_cup(labelled.mask)
-        assert min(map(dice, after, before)) > 0.99, labelled.id
+        assert min(map(dice, after, before, strict=True)) > 0.99, labelled.id
         assert pixel_vcdr(*after) == pytest.approx(pixel_vcdr(*before), abs=0.005), labelled.id
 
 

@@ -108,7 +108,7 @@ def test_a_space_is_pinned_to_the_pushed_commit_and_gets_no_token(hub, capsys, p
     files = hub.head("ada/page", "space")
     assert f"ada/eyes@{hub.repos['model', 'ada/eyes'].refs['main']}".encode() in files["app.py"]
     settings = SpaceCard(files["README.md"].decode()).data
-    assert (settings.sdk, settings.app_file, settings.python_version) == ("gradio", "app.py", "3.11")
+    assert (settings.sdk, settings.app_file, settings.python_version) == ("gradio", "app.py", "3.14")
     assert hub.repos["space", "ada/page"].private != public
     assert ("add the secret HF_TOKEN" in capsys.readouterr().out) != public
     assert not any(hub.token.encode() in data for data in files.values())

@@ -13,7 +13,7 @@ Files = dict[str, bytes]
 PACKAGE = Path(fundus_demo.__file__).parent
 VERSION = f"{fundus_demo.__version__}+noweights"
 WHEEL = f"fundus_demo-{VERSION}-py3-none-any.whl"
-PYTHON_VERSION = "3.11"
+PYTHON_VERSION = "3.14"
 SUFFIXES = ".py", ".js", ".css", ".jinja", ".html"
 
 
