@@ -1,8 +1,8 @@
 """Tables that Excel opens properly with a double click."""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import batched, groupby
 from typing import Any
 
 from pydantic_core import to_json
@@ -31,21 +31,25 @@ def codes_from(cell: str | None) -> list[str]:
 
 def csv_bytes(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
     """UTF-8. Excel reads it as that only after a byte order mark, which plain ASCII does not need."""
-    lines, left = [",".join(map(_written, columns))], iter(rows)
-    while part := list(islice(left, ROWS_AT_ONCE)):
-        lines += map(",".join, zip(*map(_column, zip(*part, strict=True)), strict=True))
+    lines = [",".join(map(_written, columns))]
+    for part in batched(rows, ROWS_AT_ONCE, strict=False):
+        lines += map(",".join, zip(*_pieces(part), strict=True))
     text = "\r\n".join([*lines, ""])
     return text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace")
 
 
-def _column(cells: tuple[object, ...]) -> Iterable[str]:
-    """The csv module takes three times as long to spell numbers, and a study has millions."""
-    if set(map(type, cells)) <= NUMBERS:
-        return to_json(cells, inf_nan_mode="null").decode()[1:-1].replace("null", "").split(",")
-    return map({cell: _written(cell) for cell in set(cells)}.__getitem__, cells)
+def _pieces(rows: Iterable[Iterable[object]]) -> Iterator[Iterable[str]]:
+    """Of every row, the text of each column or run of numbers. The csv module takes thrice as long to spell those."""
+    for are_numbers, run in groupby(zip(*rows, strict=True), lambda cells: NUMBERS.issuperset(map(type, cells))):
+        if are_numbers:
+            nested = to_json(list(zip(*run, strict=True)), inf_nan_mode="null").decode()
+            yield nested[2:-2].replace("null", "").split("],[")
+        else:
+            yield from (map({cell: _written(cell) for cell in set(cells)}.__getitem__, cells) for cells in run)
 
 
 def _written(cell: object) -> str:
-    text = "" if (plain := spelled(cell)) is None else str(plain)
-    text = text if SIGNED.fullmatch(text) else as_cell(text)  # a number stays one, sign and all
+    text = cell if isinstance(cell, str) else "" if (plain := spelled(cell)) is None else str(plain)
+    if text.startswith(FORMULA_STARTS) and not SIGNED.fullmatch(text):  # a number stays one, sign and all
+        text = as_cell(text)
     return '"{}"'.format(text.replace('"', '""')) if TO_QUOTE.search(text) else text

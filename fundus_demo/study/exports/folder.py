@@ -77,11 +77,25 @@ def write_results(study: Study) -> list[str]:
 def bring_up_to_date(study: Study) -> list[str]:
     """Make the folder's files follow the study, and give notes on any that could not."""
     with FileLock(study.folder / LOCK):
-        notes = _redraw(study)
-        with _without_collecting():
-            cohort = Cohort(study)
-            for name, make in (FILES | OF_GRADES if study.database.about(GRADING) else FILES).items():
-                notes += write_or_beside(study, name, make(cohort))
+        return _redraw(study) + _write_tables(study)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Python would search a large study's rows for garbage again and again, for a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        (gc.enable if was_on else gc.disable)()
+
+
+@_without_collecting()
+def _write_tables(study: Study) -> list[str]:
+    notes, cohort = [], Cohort(study)
+    for name, make in (FILES | OF_GRADES if study.database.about(GRADING) else FILES).items():
+        notes += write_or_beside(study, name, make(cohort))
     if cohort.eyes and (unplaced := count_unplaced(cohort.entries, cohort.eyes)):
         notes.append(f"Not in eyes.csv, because the person or the eye is not known: {unplaced} of the photographs.")
     if merged := sum("undated_captures" in visit.checks for visit in cohort.eyes.values()):
@@ -124,17 +138,6 @@ def refuse_an_edited_table(study: Study) -> None:
 
 def left_alone(name: str) -> str:
     return f"{name} was changed by another program, and is left as it is."
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Python would search a large study's rows for garbage again and again, for a third of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        (gc.enable if was_on else gc.disable)()
 
 
 def _redraw(study: Study) -> list[str]:
