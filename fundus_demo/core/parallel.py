@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,8 +10,7 @@ from pathlib import Path
 
 def usable_cores() -> int:
     """The cores that this process may run on, or as many as a container's CPU quota can keep busy."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([cores, *cpu_quotas(Path("/"))])
+    return min([os.process_cpu_count() or 1, *cpu_quotas(Path("/"))])
 
 
 def cpu_quotas(root: Path) -> Iterator[int]:
@@ -31,19 +29,8 @@ def cpu_quotas(root: Path) -> Iterator[int]:
                         yield math.ceil(quota / period)
 
 
-def run_ahead[Item](started: Iterable[Item], ahead: int) -> Iterator[Item]:
-    """The items of a lazy iterable, each handed on only once `ahead` more have been started."""
-    pending: deque[Item] = deque()
-    for item in started:
-        pending.append(item)
-        if len(pending) > ahead:
-            yield pending.popleft()
-    yield from pending
-
-
 def map_in_order[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result]:
     with ThreadPoolExecutor(threads) as pool:
-        for future in run_ahead((pool.submit(work, item) for item in items), 2 * threads):
-            yield future.result()
+        yield from pool.map(work, items, buffersize=2 * threads)

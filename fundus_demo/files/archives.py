@@ -1,7 +1,6 @@
 """Files read in place, where a path may lead through zips: `study.zip/site_a.zip/OD.jpg`. Every fault is an OSError."""
 
 import io
-import lzma
 import mmap
 import os
 import re
@@ -9,12 +8,11 @@ import shutil
 import stat
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from fundus_demo.files.paths import is_visible, long_path
 
@@ -82,7 +80,7 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], int]]:
         holder, entry = member
         if entry.flag_bits & ENCRYPTED:
             raise OSError("the zip has a password; unpack it first")
-        with _zip_faults(), holder.archive.open(entry) as file:
+        with zip_faults(), holder.archive.open(entry) as file:
             yield file, entry.file_size
     elif not stat.S_ISREG((status := path.stat()).st_mode):
         raise OSError("it is not a file")  # reading a pipe could wait for ever
@@ -121,8 +119,8 @@ def _zip(archive: Path) -> _Zip:
 
 @lru_cache(maxsize=16)
 def _version_of_zip(path: Path, stamp: str) -> _Zip:
-    with _zip_faults():
-        source = _unpacked(path, member[1]) if (member := _member(path)) else _reopening(path)
+    with zip_faults():
+        source = _unpacked(path, member[1]) if (member := _member(path)) else _Reopening(path)
         archive = zipfile.ZipFile(source, metadata_encoding="utf-8")  # macOS writes UTF-8 without saying so
     entries: dict[Path, zipfile.ZipInfo] = {}
     for entry in archive.infolist():
@@ -134,45 +132,35 @@ def _version_of_zip(path: Path, stamp: str) -> _Zip:
     return _Zip(archive, entries)
 
 
-def _unpacked(path: Path, entry: zipfile.ZipInfo) -> _Cursor:
+def _unpacked(path: Path, entry: zipfile.ZipInfo) -> Any:
     """Seeking in a packed zip would unpack it again for every file. The copy has no name, so none is left behind."""
     if entry.file_size > max(MAX_MEGABYTES * 1e6, MAX_INNER_COMPRESSION * entry.compress_size):
         raise OSError(f"an inner zip unpacks to more than {MAX_INNER_COMPRESSION} times its size; unpack it first")
     with opened(path) as (packed, _), tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(packed, copy)
         copy.flush()
-        mapped = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)
-    return _Cursor(len(mapped), lambda start, size: mapped[start : start + size])
-
-
-def _reopening(path: Path) -> _Cursor:
-    """Holds the file only while reading, so that a zip can be deleted while its directory is cached."""
-
-    def read_span(start: int, size: int) -> bytes:
-        with opened(path) as (file, _):
-            file.seek(start)
-            return file.read(size)
-
-    return _Cursor(path.stat().st_size, read_span)
+        return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)  # each forked worker has its own position in it
 
 
 @contextmanager
-def _zip_faults() -> Iterator[None]:
+def zip_faults() -> Iterator[None]:
     try:
         yield
     except NotImplementedError as error:
         raise OSError("the zip's compression is not supported; unpack it first") from error
     except UnicodeDecodeError as error:
         raise OSError("the zip does not say which alphabet its names are in; unpack it first") from error
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError) as error:
+    except OSError, MemoryError:
+        raise
+    except Exception as error:  # each kind of compression has errors of its own
         raise OSError("the zip is damaged or cut short") from error
 
 
-class _Cursor(io.RawIOBase):
-    """A file whose position is its own. That of an open file is shared with every forked worker."""
+class _Reopening(io.RawIOBase):
+    """Holds its file only while reading, so that a cached zip can be deleted, and forked workers share no position."""
 
-    def __init__(self, size: int, read_span: Callable[[int, int], bytes]) -> None:
-        self.size, self.read_span, self.position = size, read_span, 0
+    def __init__(self, path: Path) -> None:
+        self.path, self.size, self.position = path, path.stat().st_size, 0
 
     def seekable(self) -> bool:
         return True
@@ -182,6 +170,8 @@ class _Cursor(io.RawIOBase):
         return self.position
 
     def read(self, size: int = -1) -> bytes:
-        data = self.read_span(self.position, self.size if size < 0 else min(size, self.size))
+        with opened(self.path) as (file, _):
+            file.seek(self.position)
+            data = file.read(min(size, self.size))
         self.position += len(data)
         return data

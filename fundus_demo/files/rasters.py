@@ -87,8 +87,6 @@ def decode(image: Any, data: bytes) -> np.ndarray:
             _check_jpeg_strips(image, data)
             ImageOps.exif_transpose(image, in_place=True)
             return samples_of(image)
-        case "WEBP":  # older versions of OpenCV do not turn it
-            return upright(_decode_in_opencv(data, cv2.IMREAD_IGNORE_ORIENTATION), _exif(image).get(Tag.Orientation))
     return _decode_in_opencv(data)
 
 
@@ -140,9 +138,9 @@ def _is_preview(image: Any, page: int) -> bool:
     return image.format == "TIFF" and bool(image.tag_v2.get(Tag.NewSubfileType, 0) & REDUCED_PAGE)
 
 
-def _decode_in_opencv(data: bytes, flags: int = 0) -> np.ndarray:
+def _decode_in_opencv(data: bytes) -> np.ndarray:
     """Pillow would drop the low byte of 16-bit colour, which is most of a 10-bit picture."""
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | flags)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise ImageError(DAMAGED)
     return pixels

@@ -198,4 +198,5 @@ def years_of(date: str | None) -> float | None:
     if not date:
         return None
     start = np.datetime64(date)
-    return float(np.array([start, start + 1], "datetime64[D]").astype(int).mean() / DAYS_A_YEAR)
+    end = start + np.timedelta64(1, np.datetime_data(start.dtype))
+    return float(np.array([start, end], "datetime64[D]").astype(int).mean() / DAYS_A_YEAR)

@@ -71,7 +71,7 @@ def _thinned(across: Floats, up: Floats) -> tuple[Floats, Floats]:
 
 
 def bland_altman(ours: Floats, theirs: Floats, bias: float, limits: tuple[float, float]) -> str:
-    reach = 1.1 * max(np.abs(ours - theirs).max(), *np.abs(limits), 0.05)
+    reach = 1.1 * float(np.abs([*(ours - theirs), *limits, 0.05]).max())
     chart = Chart("The differences from the graders, by vCDR", (0, 1), (-reach, reach), LARGE)
     chart.axes(across=f"Mean of the two vCDRs ({len(ours):,} photographs)", up="fundus-demo less graders")
     chart.dots(*_thinned((ours + theirs) / 2, ours - theirs), radius=3, opacity=0.5)

@@ -5,7 +5,6 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime, time
 from functools import reduce
 from itertools import islice
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fundus_demo.core.errors import FundusError
+from fundus_demo.files.archives import zip_faults
 
 ENCODINGS, WESTERN = ["utf_8", "utf_16", "utf_32", "cp1252"], "cp1252"
 SEPARATORS = ",;\t|"
@@ -69,13 +69,14 @@ def text_lines(path: Path, text: str, fit: Callable[[Iterator[Line]], int]) -> l
 def worksheets(path: Path, data: bytes) -> dict[str, list[Line]]:
     import python_calamine as calamine  # it would slow every start
 
-    _check_extent(path, data)
     try:
+        for extent in _extents(data) if data.startswith(b"PK") else ():
+            _check_size(path, *extent)
         book = calamine.load_workbook(io.BytesIO(data))
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
         merges = path.suffix.lower() != ".ods"  # the library does not report that format's
         return {name: _lines(path, book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in shown}
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, OSError) as error:
         if isinstance(error, calamine.PasswordError) or "EncryptedPackage".encode("utf-16-le") in data:
             raise FundusError(f"{path} is protected by a password; save a copy without one.") from error
         raise FundusError(f"Cannot read {path} as a workbook: {error}.") from error
@@ -91,15 +92,15 @@ def _lines(path: Path, sheet: Any, merges: bool) -> list[Line]:
     return [Line(number, list(map(_as_text, cells))) for number, cells in enumerate(rows, 1)]
 
 
-def _check_extent(path: Path, data: bytes) -> None:
+def _extents(data: bytes) -> Iterator[tuple[int, int]]:
     """The library sets memory aside for every cell up to the last that is filled, so that is looked for first."""
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as book:
-        for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+    with zip_faults(), zipfile.ZipFile(io.BytesIO(data)) as book:
+        for name in book.namelist():  # reading each to its end checks its checksum too
             lines, columns, part = 0, 0, book.open(name)
             while piece := part.read(1 << 20):
-                if cells := FILLED_CELL.findall(piece):
+                if name.startswith("xl/worksheets/") and (cells := FILLED_CELL.findall(piece)):
                     lines, columns = max(lines, int(cells[-1][1])), max(columns, *_numbers({c for c, _ in cells}))
-                    _check_size(path, lines, columns)
+                    yield lines, columns
 
 
 def _numbers(columns: Iterable[bytes]) -> list[int]:

@@ -38,7 +38,7 @@ class Pattern:
             raise FundusError(f"--names {text} does not show where a field ends; put what follows it, such as `_`.")
         try:
             self._expression = re.compile(rf"(?:.*/)?{''.join(parts)}(?:\.\w+)?", re.IGNORECASE | re.DOTALL)
-        except re.error as error:
+        except re.PatternError as error:
             raise FundusError(f"--names {text} has a field twice, or one whose name is no word.") from error
         if not self._expression.groups:
             raise FundusError(f"--names {text} has no field, such as {{person}}, {{eye}} or {{date}}.")

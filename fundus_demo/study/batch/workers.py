@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Generator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import cv2
 
 from fundus_demo.core.errors import FundusError
-from fundus_demo.core.parallel import run_ahead
 from fundus_demo.study.measuring import Job, Task
 from fundus_demo.study.store.rows import Outcome
 
@@ -46,12 +46,9 @@ def in_processes(job: Job, tasks: list[Task], count: int) -> Outcomes:
 def _in_a_pool(job: Job, tasks: list[Task], count: int) -> Outcomes:
     # Forking saves each worker the imports, but a lock that another thread holds would stay locked in the copy.
     has_one_thread = len(list(Path("/proc/self/task").glob("*"))) == 1
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork" if has_one_thread else "spawn"), _start_worker)
-    try:
-        for future in run_ahead((pool.submit(job.__call__, task) for task in tasks), TASKS_AHEAD * count):
-            yield future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    context = multiprocessing.get_context("fork" if has_one_thread else "spawn")
+    with ProcessPoolExecutor(count, context, _start_worker) as pool:
+        yield from pool.map(job, tasks, buffersize=TASKS_AHEAD * count)
 
 
 def _start_worker() -> None:
@@ -72,7 +69,10 @@ def on_cluster(job: Job, tasks: list[Task], scheduler: str) -> Outcomes:
         raise FundusError('--scheduler needs the cluster extra: pip install ".[cluster]" in a checkout.') from error
     with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
         started = ((task, client.submit(job, task, pure=False)) for task in tasks)
-        for task, future in run_ahead(started, TASKS_ON_A_CLUSTER):
+        pending = deque(islice(started, TASKS_ON_A_CLUSTER))
+        while pending:
+            task, future = pending.popleft()
+            pending.extend(islice(started, 1))
             try:
                 yield future.result()
             except KilledWorker:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from itertools import batched
 from operator import attrgetter
 
 from pydantic_core import from_json
@@ -70,7 +71,7 @@ def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
         ]
         return follow(captures, against, noise)
 
-    def tell(part: list[list[Entry]]) -> list[History]:
+    def tell(part: tuple[list[Entry], ...]) -> list[History]:
         made: dict[str, str] = {}
         told = [history(entries, made) for entries in part]
         if made:
@@ -79,7 +80,7 @@ def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
 
     cores = usable_cores()
     size = min(len(eyes) // (2 * cores) + 1, IN_A_COMMIT)
-    parts = [eyes[start : start + size] for start in range(0, len(eyes), size)]
+    parts = list(batched(eyes, size, strict=False))
     done = tqdm(map_in_order(tell, parts, cores), "Comparing", len(parts), unit_scale=size, delay=2, disable=None)
     return [history for told in done for history in told]
 

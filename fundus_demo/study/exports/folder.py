@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
+from itertools import batched
 from pathlib import Path
 
 from filelock import FileLock
@@ -146,9 +147,9 @@ def _redraw(study: Study) -> list[str]:
         return notes
     with study.reading() as rows:
         behind = rows.to_redraw()
-    for start in range(0, len(behind), PICTURES_IN_A_COMMIT):
+    for part in batched(behind, PICTURES_IN_A_COMMIT, strict=False):
         drawn, written = [], {}
-        for number, revision in behind[start : start + PICTURES_IN_A_COMMIT]:
+        for number, revision in part:
             entry = study.entry(number)
             try:
                 for path, data in _pictures(study, entry):

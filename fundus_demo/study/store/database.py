@@ -100,7 +100,7 @@ class Database:
             raise FundusError(f"{self.path}, which holds the study, is gone.")
         # SQLite's default journal is kept: the faster WAL needs shared memory, which network disks lack.
         try:
-            with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as connection:
+            with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)) as connection:
                 yield connection
         except sqlite3.DatabaseError as error:
             raise FundusError(f"Cannot use {self.path}: {error}.") from error

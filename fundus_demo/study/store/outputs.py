@@ -1,6 +1,5 @@
 """The files in a results folder. One that someone else has changed is never replaced or deleted."""
 
-import os
 import re
 import sqlite3
 from collections.abc import Iterable
@@ -35,7 +34,7 @@ class Outputs:
         return self._folder / contained(name)
 
     def exists(self, name: str) -> bool:
-        return os.path.exists(self.path(name))  # noqa: PTH110 - Path.exists raises for a name that is too long
+        return self.path(name).exists()
 
     def changed(self, name: str) -> bool:
         """Whether the file is there, and is not as this program wrote it."""

@@ -2,12 +2,10 @@
 
 import hashlib
 import heapq
-import struct
-import zlib
 from collections.abc import Iterable
 
 import cv2
-from isal import isal_zlib
+import imagecodecs
 
 from fundus_demo.core.geometry import Pixels
 from fundus_demo.files.images import encode_image
@@ -34,12 +32,8 @@ def masks(name: str, analysis: Analysis) -> dict[str, bytes]:
 
 
 def flat_png(grey: Pixels) -> bytes:
-    """ISA-L packs a mask ten times as fast as the zlib in the picture libraries, which would double a batch's time."""
-    unfiltered_rows = cv2.copyMakeBorder(grey, 0, 0, 1, 0, cv2.BORDER_CONSTANT, value=0)
-    header = struct.pack(">IIB4x", grey.shape[1], grey.shape[0], 8)
-    chunks = b"IHDR" + header, b"IDAT" + isal_zlib.compress(unfiltered_rows.data, 1), b"IEND"
-    framed = (struct.pack(f">I{len(chunk)}sI", len(chunk) - 4, chunk, zlib.crc32(chunk)) for chunk in chunks)
-    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
+    """OpenCV and Pillow take five times as long over a mask, which would double a batch's time."""
+    return bytes(imagecodecs.png_encode(grey, level=1, filter=imagecodecs.PNG.FILTER.NONE))
 
 
 def overlay(name: str, pixels: Pixels, analysis: Analysis, decision: str | None = None) -> dict[str, bytes]:

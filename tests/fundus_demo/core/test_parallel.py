@@ -24,7 +24,7 @@ def test_a_containers_quota(tmp_path, groups, files, quotas):
 
 def test_the_quota_bounds_the_cores(tmp_path, monkeypatch):
     assert list(parallel.cpu_quotas(tmp_path)) == []
-    monkeypatch.setattr(parallel.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(parallel.os, "process_cpu_count", lambda: 64)
     for quotas, cores in (([], 64), ([8, 3], 3), ([100], 64)):
         monkeypatch.setattr(parallel, "cpu_quotas", lambda _, quotas=quotas: quotas)
         assert parallel.usable_cores() == cores

@@ -72,7 +72,9 @@ def test_threads_and_workers_share_a_zip(tmp_path, zipped):
         assert workers.map(read_bytes, paths, 10) == expected
 
 
-@pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize(
+    "compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD]
+)
 def test_one_bad_member_does_not_stop_the_rest(tmp_path, zipped, compression):
     files = {"a.jpg": b"a" * 99, "empty.jpg": b"", "empty.zip": b"", "z.jpg": b"z"}
     whole = zipped(files, compression)

@@ -113,7 +113,7 @@ def test_a_file_that_kills_its_worker_costs_one_row(tmp_path, monkeypatch):
 
 def test_two_runs_cannot_share_a_folder(photos, tmp_path):
     part_way(process := start(photos, tmp_path), tmp_path)
-    with closing(sqlite3.connect(tmp_path / "study.sqlite", 60)) as database:
+    with closing(sqlite3.connect(tmp_path / "study.sqlite", timeout=60)) as database:
         database.execute("BEGIN EXCLUSIVE")  # so that it is not stopped in the middle of a commit
         process.suspend()
         while process.status() != psutil.STATUS_STOPPED:

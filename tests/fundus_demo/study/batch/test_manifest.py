@@ -1,5 +1,6 @@
 """Sheets and names, as people save and type them."""
 
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 
@@ -136,6 +137,17 @@ def test_a_workbooks_ids_errors_and_stray_cells(read, tmp_path):
         book.save(tmp_path / "cohort.xlsx")
         with pytest.raises(FundusError, match=cause):
             read(name="cohort.xlsx")
+
+
+def test_a_damaged_workbook_is_a_message(read, tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for line in CLEAN.splitlines():
+        book.active.append(line.split(","))
+    book.save(tmp_path / "cohort.xlsx")
+    whole = (tmp_path / "cohort.xlsx").read_bytes()
+    for place in range(0, len(whole), 29):
+        with suppress(FundusError):
+            assert read(whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :], name="cohort.xlsx") == FACTS
 
 
 def test_a_workbook_with_a_password_is_called_that(read, root):
