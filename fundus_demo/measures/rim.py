@@ -60,8 +60,8 @@ class Rim:
         """None without the eye, and where the noise could decide."""
         if eye == "unknown":
             return None
-        closest = -np.diff(np.array(list(self.sectors(eye).values()), float)).max()
-        return bool(closest > 0) if self._is_clear(abs(closest)) else None
+        closest = -float(np.diff(np.array(list(self.sectors(eye).values()), float)).max())
+        return closest > 0 if self._is_clear(abs(closest)) else None
 
     @property
     def thinnest_ratio(self) -> float:

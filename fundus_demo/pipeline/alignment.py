@@ -140,7 +140,7 @@ def _laid_on(first: Patch, second: Patch) -> Alignment | None:
     shared = first.usable * _sampled(second.usable, fit)
     ours, theirs = first.vessels * shared, _sampled(second.vessels, fit) * shared
     match = float((ours * theirs).sum() / np.sqrt((ours**2).sum() * (theirs**2).sum() + 1e-9))
-    if match * min(shared.mean() / USUAL_SHARED, 1) ** 0.5 < LEAST_MATCH:
+    if match * min(float(shared.mean()) / USUAL_SHARED, 1) ** 0.5 < LEAST_MATCH:
         return None
     return Alignment(then(inverted(second.to_photograph), inverted(fit), first.to_photograph), match)
 

@@ -31,7 +31,7 @@ def rim_plot(analysis: Analysis) -> str:
     """The rim's width over the disc's diameter, once round the photograph's clock face."""
     assert analysis.rim
     shares = np.resize(analysis.rim.shares, len(ONCE_ROUND))
-    chart = clock("The rim's width at each clock hour", analysis.eye, (0, max(0.5, shares.max())))
+    chart = clock("The rim's width at each clock hour", analysis.eye, (0, max(0.5, float(shares.max()))))
     chart.band(ONCE_ROUND, 0, shares)
     chart.line(ONCE_ROUND, shares)
     return str(chart)

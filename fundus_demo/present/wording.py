@@ -128,7 +128,7 @@ def disc(analysis: Analysis) -> str:
     row = analysis.row
     if row.ovality is None:
         return ""
-    size = "The disc's size is not known: it is measured against the fovea, which is not seen."
+    size = "The disc's size is not known without the fovea."
     if row.disc_size:
         size = (
             f"The disc is {'of average size' if analysis.disc_class == 'average' else analysis.disc_class}: its height "

@@ -101,5 +101,5 @@ def filled(each: Sequence[ArrayLike], whole: float | None, height: int, width: i
 
 def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Floats:
     """Its points, turned clockwise on screen about its centre."""
-    cos, sin = directions(np.radians(degrees))
+    cos, sin = directions(np.array(np.radians(degrees)))
     return (UNIT_CIRCLE * np.asarray(radii)) @ np.array([[cos, sin], [-sin, cos]]) + np.asarray(centre)

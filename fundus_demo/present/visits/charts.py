@@ -36,7 +36,7 @@ def rim_plot(step: Step) -> str:
     """Below zero, the rim has thinned."""
     assert step.comparison and step.comparison.rim_change is not None
     change, noise = step.comparison.rim_change, step.comparison.smallest_rim_change or 0
-    reach = max(np.abs(change).max(), noise, 0.1)
+    reach = max(float(np.abs(change).max()), noise, 0.1)
     chart = clock("The change in the rim", step.comparison.earlier.eye, (-reach, reach))
     chart.band((0, 12), -noise, noise)
     chart.line((0, 12), 0, "grey", 1)
