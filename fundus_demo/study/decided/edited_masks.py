@@ -68,7 +68,7 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
     entries = {entry.name: entry for entry in study.entries(EVERYTHING) if entry.key}
     taken, zips = Taken(), [path for path in paths if is_zip(path) and stamp_of(path / corrections.ABOUT)]
     in_place = {} if paths else _edited_in_place(study, entries)
-    labels = [(entry, label) for label, (entry, _, _) in in_place.items()]
+    labels = [(entry, label) for label, (entry, _) in in_place.items()]
     if others := [path for path in paths if path not in zips]:
         found, strays = find_labels(others, entries, classes)
         labels += [(entries[name], label) for name, label in found.items()]
@@ -85,7 +85,7 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
     sources: dict[str, tuple[Label, Segmentation]] = {}
     for (entry, label), outlines in zip(labels, map_in_order(read, labels, usable_cores()), strict=True):
         assert entry.key
-        _, path, was_settled = in_place.get(label, (entry, None, True))
+        _, was_settled = in_place.get(label, (entry, True))
         if isinstance(outlines, FundusError):
             taken.problems.append(str(outlines))
             continue
@@ -97,7 +97,7 @@ def take_labels(study: Study, paths: list[Path], classes: Classes = None) -> Tak
             taken.corrected += 1
         else:
             taken.unedited += 1
-        study.outputs.settle([path] if path else [])
+        study.outputs.settle(study.outputs.names_of([label.file]))
     return taken
 
 
@@ -105,7 +105,7 @@ def _is_news(study: Study, entry: Entry, outlines: Segmentation, was_settled: bo
     """A mask that lies in the folder from before edits were settled must not undo a later correction."""
     with study.reading() as rows:
         present = rows.analysis(entry).correction
-        if not was_settled and rows.decisions.ever_drawn(entry.key, outlines):
+        if not was_settled and rows.decisions.drawn_before_the_upgrade(entry.key, outlines):
             return False
     return not present or int(np.count_nonzero(present.mask() != outlines.mask())) > STRAY_PIXELS
 
@@ -131,14 +131,14 @@ def _alike(first: np.ndarray, second: np.ndarray) -> bool:
     return first.shape == second.shape and np.abs(first.astype(np.int16) - second).mean() < SAME_PICTURE
 
 
-def _edited_in_place(study: Study, entries: dict[str, Entry]) -> dict[Label, tuple[Entry, str, bool]]:
-    """Each with its photograph, its path, and whether it was taken before. It may lie under an earlier name."""
+def _edited_in_place(study: Study, entries: dict[str, Entry]) -> dict[Label, tuple[Entry, bool]]:
+    """Each with its photograph, and whether it was taken before. It may lie under an earlier name."""
     by_key = {entry.key: entry for entry in entries.values()}
     with study.reading() as rows:
         named = {name: by_key[key] for name, key in rows.former_keys().items() if key in by_key} | entries
     owners = {pictures.mask_path(kind, name): name for name in named for kind in ("corrected", *MODELS)}
-    found: dict[Label, tuple[Entry, str, bool]] = {}
+    found: dict[Label, tuple[Entry, bool]] = {}
     for path, was_settled in study.outputs.news_among(owners).items():
         labels, _ = find_labels([study.outputs.path(path)], [owners[path].rpartition("/")[2]])
-        found |= dict.fromkeys(labels.values(), (named[owners[path]], path, was_settled))
+        found |= dict.fromkeys(labels.values(), (named[owners[path]], was_settled))
     return found

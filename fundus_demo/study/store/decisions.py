@@ -162,8 +162,11 @@ class Decisions:
         insert = "INSERT OR IGNORE INTO decisions VALUES (?, ?, ?, ?)"
         return {word[0] for word in words if self._execute(insert, word).rowcount}
 
-    def ever_drawn(self, key: str | None, outlines: Segmentation) -> bool:
-        history = self._execute("SELECT value FROM decisions WHERE key = ? AND field = 'outlines'", [key])
+    def drawn_before_the_upgrade(self, key: str | None, outlines: Segmentation) -> bool:
+        """Formats 1 and 2 did not note which of the folder's edited masks they had taken in."""
+        query = """SELECT value FROM decisions WHERE key = ? AND field = 'outlines'
+            AND at <= (SELECT value FROM about WHERE name = 'upgraded')"""
+        history = self._execute(query, [key])
         return any(json.loads(value)["outlines"] == _listed(outlines) for (value,) in history)
 
 

@@ -13,6 +13,7 @@ def take_in(database: Database, options: Options) -> None:
     """Format 3 only adds tables. Doing this twice, as after a kill, changes nothing more."""
     database.create()
     with database.writing() as connection:
+        connection.execute("INSERT OR IGNORE INTO about SELECT 'upgraded', max(at) FROM decisions")
         rows = Rows(connection, options)
         for entry in listing.entries_from(listing.select(connection, EVERYTHING, 0, None)):
             if not entry.corrected:

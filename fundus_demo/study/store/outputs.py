@@ -33,6 +33,10 @@ class Outputs:
     def path(self, name: str) -> Path:
         return self._folder / contained(name)
 
+    def names_of(self, paths: Iterable[Path]) -> list[str]:
+        """Of those that lie in the folder."""
+        return [path.relative_to(self._folder).as_posix() for path in paths if path.is_relative_to(self._folder)]
+
     def exists(self, name: str) -> bool:
         return self.path(name).exists()
 

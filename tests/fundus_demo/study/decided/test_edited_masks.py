@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -87,9 +88,10 @@ def test_a_folder_of_masks_goes_into_the_study(study, drawn, table, capsys):
     assert float(rows["b.jpg"]["vcdr"]) == pytest.approx(0.8, abs=0.015)
 
 
-def test_a_mask_edited_in_place_is_taken_once(study, drawn, table):
+@pytest.mark.parametrize("given", [[], ["out/masks/combined"]])
+def test_a_mask_edited_in_place_is_taken_once(study, drawn, table, given):
     write_image(edited := Path("out/masks/combined/b.jpg.png"), drawn(0.8).mask())
-    main(["measure", "out"])
+    main(["measure", "out", *given])
     assert float(table("out/results.csv")["b.jpg"]["vcdr"]) == pytest.approx(0.8, abs=0.015)
     study.decide(study.entry(2).key, outlines=drawn(0.6))
     main(["measure", "out"])
@@ -97,12 +99,25 @@ def test_a_mask_edited_in_place_is_taken_once(study, drawn, table):
     assert (read_image(edited)[..., 0] == drawn(0.8).mask()).all()
 
 
-@pytest.mark.parametrize("path", ["mine/b.png", "out/masks/combined/b.jpg.png"])
-def test_going_back_to_an_earlier_mask_is_a_correction_too(study, drawn, table, path):
-    for vcdr in (0.8, 0.6, 0.8):
+MINE, IN_PLACE = "mine/b.png", "out/masks/combined/b.jpg.png"
+
+
+@pytest.mark.parametrize("paths", [[MINE] * 3, [IN_PLACE] * 3, [MINE, MINE, IN_PLACE]])
+def test_going_back_to_an_earlier_mask_is_a_correction_too(study, drawn, table, paths):
+    for vcdr, path in zip((0.8, 0.6, 0.8), paths, strict=True):
         write_image(Path(path), drawn(vcdr).mask())
         main(["measure", "out", *[path] * path.startswith("mine")])
         assert float(table("out/results.csv")["b.jpg"]["vcdr"]) == pytest.approx(vcdr, abs=0.015)
+
+
+def test_a_mask_that_format_2_took_in_does_not_undo_its_later_correction(study, drawn, table):
+    write_image(Path(MINE), drawn(0.8).mask())
+    main(["measure", "out", MINE])
+    shutil.copy(MINE, IN_PLACE)
+    study.decide(study.entry(2).key, outlines=drawn(0.6))
+    replace(study.settings, format_version=2).write(study.folder)
+    main(["measure", "out"])
+    assert table("out/results.csv")["b.jpg"]["vcdr"] == "0.6"
 
 
 def test_an_edited_mask_is_taken_after_its_photograph_was_renamed(study, analyze, drawn, table):
