@@ -156,7 +156,8 @@ def judge(changes: list[Change], times: list[float | None], usual: float) -> lis
         assert change.size is not None
         # A visit that only has to confirm the one before is no new chance of an alarm.
         limit = change.smallest and change.smallest * (1 if shown else (looks + 1) ** WIDENING)
-        if (changed := change.exceeds(limit)) is not None:
+        # What could explain a change could as well hide one.
+        if (changed := None if shown and change.confounder else change.exceeds(limit)) is not None:
             looks, before, shown = looks + 1, shown, int(np.sign(change.size)) * changed
             verdict = _verdict(before, shown, any(finding.changed for finding in findings))
         now = "unclear" if limit and changed is None and not shown else verdict

@@ -82,7 +82,8 @@ def finding(series: Series, step: Step) -> str:
     (change, noise), first, found = _figures(series, step), series.baseline, step.finding
     readings = f"vCDR {_reading(first)} {_when(first)} and {_reading(step)} {_when(step)}"
     size = f"a difference of {change}" if series.needs_order else f"a change of {change}"
-    against = f", {'within' if found.changed is False else 'beyond'} the noise of {noise}" if noise else ""
+    side = "beyond" if abs(found.change or 0) > (found.smallest_change or 0) else "within"
+    against = f", {side} the noise of {noise}" if noise else ""
     return f"{readings}, {size}{' once the tilt is undone' * _is_tilted(series, step)}{against}."
 
 

@@ -45,9 +45,10 @@ def test_one_visit_makes_a_change_possible_and_the_next_confirms_it(readings, ve
     assert [step.verdict for step in story(readings).followed] == verdicts
 
 
-def test_a_blurred_visit_neither_shows_nor_confirms_nor_clears_a_change():
+@pytest.mark.parametrize("when_blurred", [0.7, 0.5])
+def test_a_blurred_visit_neither_shows_nor_confirms_nor_clears_a_change(when_blurred):
     assert story([0.5, 0.7], blurred=[1]).verdict == "unclear"
-    told = story([0.5, 0.6, 0.7, 0.6], blurred=[2])
+    told = story([0.5, 0.6, when_blurred, 0.6], blurred=[2])
     assert [step.verdict for step in told.followed] == ["possible_larger", "possible_larger", "confirmed_larger"]
     assert told.steps[2].unjudged == "blurred"
 
