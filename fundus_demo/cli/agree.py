@@ -48,7 +48,7 @@ def _in_words(report: Report, calibrated: bool) -> Iterator[str]:
     large = report["at_0.7"]
     yield f"{report['n']} photographs, {report['corrected']} of them corrected: {_figures(report)}"
     shares = (f"{name} {_estimate(large, name, '.0%')}" for name in ("agreement", "sensitivity", "specificity"))
-    yield f"At 0.7 or more: {', '.join(shares)}, kappa {_estimate(large, 'kappa', '.2f')}"
+    yield f"At 0.7 or more: {', '.join(shares)}, kappa {_estimate(large, 'kappa', 'z.2f')}"
     if report["each_grader"]:
         yield "Mean absolute difference from the other graders' mean:"
     for name, each in report["each_grader"].items():
@@ -63,7 +63,7 @@ def _in_words(report: Report, calibrated: bool) -> Iterator[str]:
 
 def _figures(figures: Report) -> str:
     limits = "limits of agreement {:+z.3f} to {:+z.3f}".format(*figures["limits"])
-    return f"bias {_estimate(figures, 'bias', '+z.3f')}, {limits}, ICC {_estimate(figures, 'icc', '.3f')}"
+    return f"bias {_estimate(figures, 'bias', '+z.3f')}, {limits}, ICC {_estimate(figures, 'icc', 'z.3f')}"
 
 
 def _estimate(figures: Report, name: str, form: str) -> str:

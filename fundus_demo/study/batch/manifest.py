@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from pathlib import Path
 
 from fundus_demo.core.errors import FundusError
@@ -151,6 +152,9 @@ def _facts(sheet: Sheet, order: DateOrder | None) -> tuple[list[Facts], list[str
         Facts(who, eye, day, scale, {heading: line.cells[place] for heading, place in others.items()}, visit)
         for line, who, eye, day, scale, visit in zip(sheet.lines, people, *known, strict=True)
     ]
+    # De-identification may move dates there on purpose, so they are kept.
+    if future := [each.date for each in facts if (each.date or "") > str(date.today() + timedelta(days=1))]:
+        notes.append(f"Dated in the future, and taken as written: {len(future)} of the files, such as {future[0]}.")
     read = [
         name if letters(sheet.headings[at]) == letters(name) else f"{name} ({sheet.headings[at]})"
         for name, at in used.items()

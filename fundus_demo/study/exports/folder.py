@@ -3,6 +3,7 @@
 import gc
 import json
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from itertools import batched
@@ -23,6 +24,13 @@ from fundus_demo.study.study import Study
 
 PASSED_OVER, LOCK = "passed_over.csv", ".export.lock"
 PICTURES_IN_A_COMMIT = 200
+NOT_IN_EYES = {
+    "unplaced": "Not in eyes.csv, because the person or the eye is not known: {} of the photographs.",
+    "undated_captures": "Photographed more than once, with neither a date nor a visit: {} of the eyes. Each has one row"
+    " in eyes.csv, and gives no repeatability. A column or field `date` or `visit` tells sittings apart.",
+    "undated": "Not compared with the eye's other visits, because their order is not known: {} rows of eyes.csv. Give"
+    " dates, or labels that differ only by a number, such as V1 and V2.",
+}
 
 # One that gives None has nothing to tell, and any earlier file of its name goes.
 Maker = Callable[[Cohort], bytes | str | None]
@@ -97,14 +105,9 @@ def _write_tables(study: Study) -> list[str]:
     notes, cohort = [], Cohort(study)
     for name, make in (FILES | OF_GRADES if study.database.about(GRADING) else FILES).items():
         notes += write_or_beside(study, name, make(cohort))
-    if cohort.eyes and (unplaced := count_unplaced(cohort.entries, cohort.eyes)):
-        notes.append(f"Not in eyes.csv, because the person or the eye is not known: {unplaced} of the photographs.")
-    if merged := sum("undated_captures" in visit.checks for visit in cohort.eyes.values()):
-        notes.append(
-            f"Photographed more than once, with neither a date nor a visit: {merged} of the eyes. Each has one row in"
-            " eyes.csv, and gives no repeatability. A column or field `date` or `visit` tells sittings apart."
-        )
-    return notes
+    counts = Counter(code for visit in cohort.eyes.values() for code in visit.checks)
+    counts["unplaced"] = count_unplaced(cohort.entries, cohort.eyes) if cohort.eyes else 0
+    return notes + [note.format(counts[code]) for code, note in NOT_IN_EYES.items() if counts[code]]
 
 
 def write_or_beside(study: Study, name: str, made: bytes | str | None) -> list[str]:

@@ -108,6 +108,11 @@ def test_who_is_who_is_never_guessed_without_a_word(read, tmp_path, ids, people,
     assert [each[: len(note)] for each in notes] == [note] * bool(note)
 
 
+def test_a_date_in_the_future_is_kept_and_told(read, tmp_path):
+    assert read(CLEAN.replace("2024-03", "2204-03"))["in/a.jpg"].date == "2204-03-25"
+    assert read_manifest([tmp_path / "cohort.csv"]).notes[1].endswith("1 of the files, such as 2204-03-25.")
+
+
 def test_a_file_may_start_like_a_remark_and_a_remark_is_counted(read, tmp_path):
     assert list(read("file\n# 12.jpg\n# checked by Ann\n", files=["# 12.jpg"])) == ["# 12.jpg"]
     assert read_manifest([tmp_path / "cohort.csv"]).passed_over == [("cohort.csv, line 3", "It names no file.")]

@@ -143,7 +143,7 @@ def test_visits_go_by_their_dates_or_else_by_labels_that_differ_by_one_number(vi
     assert sorted(times, key=times.get) == [visits[place] for place in order]
 
 
-def test_labelled_visits_are_followed_only_where_the_labels_give_an_order(analyze, photo, table):
+def test_labelled_visits_are_followed_only_where_the_labels_give_an_order(analyze, photo, table, capsys):
     labels = {"a": "1,V10", "b": "1,V2", "c": "2,before", "d": "2,after"}
     for number, name in enumerate(labels):
         photo(f"{name}.png", number)
@@ -152,6 +152,7 @@ def test_labelled_visits_are_followed_only_where_the_labels_give_an_order(analyz
     rows, study = table("out/eyes.csv"), Study.open("out")
     told = [[rows[f"{name}.png"][column] for column in ("baseline", "verdict", "checks")] for name in labels]
     assert told == [["b.png", "no_change", ""], ["b.png", "", ""], *[["", "", "undated"]] * 2]
+    assert "their order is not known: 2 rows" in capsys.readouterr().err
     series = series_of(study, visits_of(study, 1))
     assert [wording.row(series, step)[0] for step in series.steps] == ["Visit 1 (V2)", "Visit 2 (V10)"]
     assert wording.headline(series_of(study, visits_of(study, 3)))[0] == "The order of the visits is not known"
