@@ -5,7 +5,7 @@ import unicodedata
 
 def storable(text: str) -> str:
     """A file's name may hold bytes that are not text; they are spelled out."""
-    return text.encode(errors="backslashreplace").decode()
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def searchable(text: str) -> str:

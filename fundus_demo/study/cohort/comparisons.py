@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import batched
 from operator import attrgetter
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from tqdm import tqdm
 
 from fundus_demo.core.errors import FundusError
@@ -51,7 +51,7 @@ def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
     known, noise = study.database.comparisons() if eyes else {}, study.release.config.noise
 
     def history(entries: list[Entry], made: dict[str, str]) -> History:
-        names = [f"{each.key}{list(TELLING(each))}" for each in entries]
+        names = [f"{each.key}{to_json(TELLING(each)).decode()}" for each in entries]
 
         def against(one: int, other: int) -> Change | None:
             if stored := known.get(name := f"{names[one]} {names[other]} {VERSION}"):

@@ -25,7 +25,7 @@ CONDITIONS = {
     "search": "(instr(searched, :search) OR instr(lower(reason), :search))",
     "only": f"(:only IN (status, decision) OR :only = 'undecided' AND {UNDECIDED})",
 }
-CELLS = TypeAdapter(Entry)
+CELLS = TypeAdapter(Entry).validator  # the adapter's own methods take half as long again
 
 
 def columns_of(entry: Entry) -> dict[str, object]:
