@@ -9,7 +9,7 @@ from fundus_demo.cli.measure import open_exhibit
 from fundus_demo.cli.options import add_model_options
 from fundus_demo.core.errors import FundusError
 from fundus_demo.core.photograph import Turn
-from fundus_demo.files.paths import long_path
+from fundus_demo.files.paths import refuse_to_overwrite
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.present.visits import wording as series_wording
 from fundus_demo.present.visits.series import Series, Shot, check_count, check_date
@@ -38,8 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     turns = arguments.turn or [0] * count
     if not count == len(days) == len(masks) == len(turns):
         raise FundusError("--date, --mask and --turn take a value for each photograph.")
-    if long_path(arguments.out).exists():
-        raise FundusError(f"{arguments.out} already exists, and is never overwritten; choose another --out.")
+    refuse_to_overwrite(arguments.out)
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
     # Each visit's folder may hold an OD.jpg.
     need_folders = len({path.name for path in paths}) < len(set(paths))

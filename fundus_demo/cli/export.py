@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from fundus_demo.cli.options import tell
-from fundus_demo.core.errors import FundusError
 from fundus_demo.files.inputs import RESULTS
+from fundus_demo.files.paths import refuse_to_overwrite
 from fundus_demo.study import exports
 from fundus_demo.study.cohort.whole import group_by
 from fundus_demo.study.decided.corrections import write_corrections
@@ -22,8 +22,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     study = Study.open(arguments.folder)
-    if arguments.corrections and arguments.corrections.exists():
-        raise FundusError(f"{arguments.corrections} already exists, and is never overwritten.")
+    if arguments.corrections:
+        refuse_to_overwrite(arguments.corrections, "--corrections")
     if arguments.photos:
         tell([f"Found {study.find_again(arguments.photos)} of the study's photographs."])
     if arguments.by is not None:

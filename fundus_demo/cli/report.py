@@ -9,7 +9,7 @@ from fundus_demo.cli.measure import open_exhibit
 from fundus_demo.cli.options import EYES, add_model_options, add_scale_option, add_turn_option
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.labels.classes import add_classes_option
-from fundus_demo.files.paths import long_path
+from fundus_demo.files.paths import refuse_to_overwrite
 from fundus_demo.pipeline.analyzer import Analyzer
 
 
@@ -34,8 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     masks, eyes = arguments.mask or [None] * count, arguments.eye or ["unknown"] * count
     if count > 2 or not count == len(masks) == len(eyes):
         raise FundusError("A report takes one or two photographs, and --eye and --mask take a value for each.")
-    if long_path(arguments.out).exists():
-        raise FundusError(f"{arguments.out} already exists, and is never overwritten; choose another --out.")
+    refuse_to_overwrite(arguments.out)
     day = typed_day(arguments.date) if arguments.date else None
     analyzer = Analyzer.from_pretrained(arguments.model, roi=arguments.roi)
     cases = [

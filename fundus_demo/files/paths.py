@@ -25,6 +25,11 @@ def extended(windows_path: str) -> str:
     return EXTENDED + (f"UNC{absolute[1:]}" if absolute.startswith("\\\\") else absolute)
 
 
+def refuse_to_overwrite(path: Path, option: str = "--out") -> None:
+    if long_path(path).exists():
+        raise FundusError(f"{path} already exists, and is never overwritten; choose another {option}.")
+
+
 def matching(given: Path) -> list[Path]:
     """Windows leaves `*.png` for the program to expand."""
     # Brackets are common in names, and no wildcard on Windows.

@@ -88,6 +88,11 @@ def own_heading(heading: str, taken: Container[str]) -> str:
     return heading
 
 
+def sheets_own(entries: list[Entry]) -> list[str]:
+    """The headings of the sheet's further columns."""
+    return list({heading: None for entry in entries for heading in entry.facts.others})
+
+
 @dataclass(frozen=True)
 class Query:
     """Which photographs, in what order.

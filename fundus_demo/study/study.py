@@ -18,7 +18,7 @@ from fundus_demo.core.text import storable
 from fundus_demo.files.archives import read_bytes
 from fundus_demo.files.images import read_photograph
 from fundus_demo.files.inputs import MASKS, OVERLAYS, RESULTS, SETTINGS, InputFile, find_inputs
-from fundus_demo.files.paths import long_path
+from fundus_demo.files.paths import long_path, refuse_to_overwrite
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
@@ -77,10 +77,8 @@ class Study:
         """Make a study in `folder`, or go on with the one there if its readings were made in the same way."""
         wanted, stored = Settings.of(release, options, inputs), Settings.stored_in(folder)
         if stored is None:
-            if taken := [name for name in (RESULTS, MASKS, OVERLAYS, SETTINGS, DATABASE) if (folder / name).exists()]:
-                raise FundusError(
-                    f"{folder / taken[0]} already exists, and is never overwritten; choose another --out."
-                )
+            for name in (RESULTS, MASKS, OVERLAYS, SETTINGS, DATABASE):
+                refuse_to_overwrite(folder / name)
             folder.mkdir(parents=True, exist_ok=True)
         elif differences := stored.differences(wanted):
             raise FundusError(

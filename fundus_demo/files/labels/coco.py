@@ -16,7 +16,7 @@ from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.shapes import Drawing, Fill, Shape, polygons
 
 FORMAT = "COCO"
-Point = tuple[FiniteFloat, FiniteFloat]
+_Corner = tuple[FiniteFloat, FiniteFloat]
 
 
 class _Runs(BaseModel):
@@ -27,7 +27,7 @@ class _Runs(BaseModel):
 class _Annotation(BaseModel):
     image_id: int | str
     category_id: int
-    segmentation: list[FiniteFloat] | list[list[FiniteFloat | Point]] | _Runs | None = None
+    segmentation: list[FiniteFloat] | list[list[FiniteFloat | _Corner]] | _Runs | None = None
 
 
 class _Image(BaseModel):

@@ -13,7 +13,7 @@ EYE_WORDS: dict[str, Eye] = {
     **dict.fromkeys(("right", "r", "re", "rt", "od", "oculusdexter", "21016"), "right"),
 }
 NUMBER = r"['+]?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)"
-RATIO = re.compile(rf"{NUMBER} *(%)?")
+SHARE = re.compile(rf"{NUMBER} *(%)?")
 SCALE = re.compile(rf"{NUMBER} *(mm|μm|um|microns?)? *(?:(?:/|per) *(?:px|pixel))?")
 
 
@@ -49,7 +49,7 @@ def ratio_from(text: str) -> float | None:
     """From "0.45", "0,45" or "45%". A blank gives None."""
     if is_blank(text) or plain(text) == "ungradable":
         return None
-    if match := RATIO.fullmatch(plain(text)):
+    if match := SHARE.fullmatch(plain(text)):
         ratio = float(match[1].replace(",", ".")) / (100 if match[2] else 1)
         if ratio <= 1:
             return ratio

@@ -14,7 +14,7 @@ from fundus_demo.study.store import places
 from fundus_demo.study.study import Study, numbered
 
 
-class Step(NamedTuple):
+class Planned(NamedTuple):
     """`name` is the row's, and `held` the row that is there already."""
 
     file: InputFile
@@ -26,9 +26,9 @@ class Step(NamedTuple):
 
 @dataclass
 class Plan:
-    finished: list[Step] = field(default_factory=list)
-    unreachable: list[Step] = field(default_factory=list)  # finished earlier, but unreadable now
-    to_do: list[Step] = field(default_factory=list)
+    finished: list[Planned] = field(default_factory=list)
+    unreachable: list[Planned] = field(default_factory=list)  # finished earlier, but unreadable now
+    to_do: list[Planned] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # of all three, in the batch's order
     unlisted: list[Entry] = field(default_factory=list)
     superseded: set[bytes] = field(default_factory=set)  # the places of the sheets that this one stands in for
@@ -47,7 +47,7 @@ def make_plan(study: Study, files: list[InputFile], sheet: bytes | None = None) 
         is_new = not (rows or stored.decisions or stored.former_keys())  # then no file need be read beforehand
     keys = [(None, 0)] * len(files) if is_new else map_in_order(places.key_and_size, files, usable_cores())
     steps = [
-        Step(file, storable(file.name), places.stored(study.home, file.path), key, None)
+        Planned(file, storable(file.name), places.stored(study.home, file.path), key, None)
         for file, (key, _) in zip(files, keys, strict=True)
     ]
     plan, names = Plan(), {row.name: row for row in rows}
@@ -73,7 +73,7 @@ def make_plan(study: Study, files: list[InputFile], sheet: bytes | None = None) 
                 steps[number] = step._replace(held=same.popleft())
 
     by_place, taken = {row.place: row for row in rows}, {*names, *(step.name for step in steps)}
-    sorted_out: list[tuple[list[Step], Step, str]] = []
+    sorted_out: list[tuple[list[Planned], Planned, str]] = []
     for step in steps:
         if step.held:
             renamed = step.held.name.rpartition("/")[2] != step.name.rpartition("/")[2] and step.name not in names

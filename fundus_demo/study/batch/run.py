@@ -20,7 +20,7 @@ from fundus_demo.core.parallel import usable_cores
 from fundus_demo.files.inputs import InputFile
 from fundus_demo.release.config import Release
 from fundus_demo.study.batch import workers
-from fundus_demo.study.batch.plan import Plan, Step, make_plan
+from fundus_demo.study.batch.plan import Plan, Planned, make_plan
 from fundus_demo.study.entries import EVERYTHING, NO_FACTS, Facts
 from fundus_demo.study.exports import folder
 from fundus_demo.study.measuring import Job, Task
@@ -89,7 +89,7 @@ class Batch:
         statuses = Counter[str](entry.status for entry in study.entries(EVERYTHING) if entry.name in names)
         return Done(statuses, list(dict.fromkeys([*_account(study, plan), *notes])))
 
-    def _facts(self, step: Step) -> Facts:
+    def _facts(self, step: Planned) -> Facts:
         same = step.held if step.held and step.held.key in (None, step.key or step.held.key) else None
         return self.facts.get(step.file.path, same.facts if same else NO_FACTS)
 
@@ -125,7 +125,7 @@ class Batch:
                 if step.key and not all(map(study.outputs.exists, wanted)):
                     rows.redraw(held.id)
 
-    def _measure(self, study: Study, steps: list[Step]) -> list[str]:
+    def _measure(self, study: Study, steps: list[Planned]) -> list[str]:
         """Gives the pictures that were not written, because someone else's are in their place."""
         if not steps:
             return []
@@ -163,10 +163,10 @@ class Recorder:
 
     def __init__(self, study: Study) -> None:
         self.study, self.kept = study, list[str]()
-        self._pending: list[tuple[Step, Facts, Outcome]] = []
+        self._pending: list[tuple[Planned, Facts, Outcome]] = []
         self._next_commit = self._next_table = 0.0
 
-    def add(self, step: Step, facts: Facts, outcome: Outcome) -> None:
+    def add(self, step: Planned, facts: Facts, outcome: Outcome) -> None:
         written = self.study.outputs
         try:
             if step.held:
@@ -192,7 +192,7 @@ class Recorder:
                 rows.put(step.name, step.place, facts, outcome)
 
 
-def _turned_meanwhile(study: Study, steps: list[Step]) -> list[Step]:
+def _turned_meanwhile(study: Study, steps: list[Planned]) -> list[Planned]:
     """Those whose pixels, once decoded, proved to be of a picture that a person has turned."""
     with study.reading() as rows:
         held = {entry.name: entry for key in rows.turned_but_unread() for entry in rows.showing(key)}

@@ -17,7 +17,7 @@ from fundus_demo.present.wording import MARKED_DIFFERENCE
 from fundus_demo.study.cohort.agreement import LARGE
 from fundus_demo.study.cohort.estimates import Estimate, Marks, Numbers, numbers_for, percentile, share
 from fundus_demo.study.cohort.people import People
-from fundus_demo.study.entries import Entry
+from fundus_demo.study.entries import Entry, sheets_own
 
 # Columns of ours that readings can be grouped by, beside the sheet's own.
 OURS = ("disc_size", "eye", "visit")
@@ -83,7 +83,7 @@ class Distribution:
         self._pairs = np.array(pairs, np.intp).reshape(-1, 3).T
         self.people = numbers_for(entry.facts.person or entry.key for entry in self.readings)
         self.unreviewed = np.array([entry.fate == "review" for entry in self.readings], bool)
-        self.headings = list({heading: None for entry in entries for heading in entry.facts.others})
+        self.headings = sheets_own(entries)
         self._by = by
 
     def column(self, name: str) -> Floats:

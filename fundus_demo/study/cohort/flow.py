@@ -13,7 +13,7 @@ EXCLUDED = ("error", "declined", "rejected")
 KEPT = ("ok", "review", "accepted", "corrected", "drawn")
 
 
-class Step(NamedTuple):
+class Stage(NamedTuple):
     """How many were left out for each reason, and the kinds of those that remain."""
 
     name: str
@@ -29,7 +29,7 @@ class Step(NamedTuple):
         return sum(self.kept.values())
 
 
-def flow_of(entries: list[Entry], eyes: Eyes, people: People) -> list[Step]:
+def flow_of(entries: list[Entry], eyes: Eyes, people: People) -> list[Stage]:
     """The photographs' steps, and then, where people are known, the eyes' and the people's."""
     steps = [_step("photographs", (entry.fate for entry in entries), EXCLUDED, KEPT)]
     if not people:
@@ -56,6 +56,6 @@ def flow_of(entries: list[Entry], eyes: Eyes, people: People) -> list[Step]:
     ]
 
 
-def _step(name: str, fates: Iterable[str], *kinds: tuple[str, ...]) -> Step:
+def _step(name: str, fates: Iterable[str], *kinds: tuple[str, ...]) -> Stage:
     counts = Counter(fates)
-    return Step(name, *({fate: counts[fate] for fate in each if counts[fate]} for each in kinds))
+    return Stage(name, *({fate: counts[fate] for fate in each if counts[fate]} for each in kinds))

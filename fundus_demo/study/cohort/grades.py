@@ -15,7 +15,7 @@ from fundus_demo.study.study import Study
 
 MIN_PAIRS = 3
 GRADER_HEADINGS = ("grader", "graderid", "rater", "reader", "observer", "expert")
-RATIO = re.compile(r"cdr|cup(to)?dis[ck]")
+OF_A_RATIO = re.compile(r"cdr|cup(to)?dis[ck]")
 VERTICAL = re.compile(r"vcdr|cdrv(?![a-z])|vertical")
 # A heading with one of these words is of something other than one grader's vCDR.
 OTHER_MEASURES = {"hcdr", "horizontal", "area", "left", "right", "od", "os", "low", "high", "sd", "std", "range"}
@@ -71,7 +71,7 @@ def _chosen(sheet: Sheet, chosen: list[str]) -> tuple[Columns, list[str]]:
 
 def _found(sheet: Sheet) -> tuple[Columns, list[str]]:
     """Every column that is headed as a vCDR, but for one that sums up the others."""
-    ratios = {place: heading for place, heading in enumerate(sheet.headings) if RATIO.search(letters(heading))}
+    ratios = {place: heading for place, heading in enumerate(sheet.headings) if OF_A_RATIO.search(letters(heading))}
     words = {place: set(re.findall(r"[^\W\d_]+", typed.plain(heading))) for place, heading in ratios.items()}
     places = [place for place in ratios if words[place].isdisjoint(OTHER_MEASURES)]
     places = [place for place in places if VERTICAL.search(letters(ratios[place]))] or places

@@ -7,7 +7,7 @@ from fundus_demo.study.cohort.agreement import Agreement
 from fundus_demo.study.cohort.calibration import GradersLine
 from fundus_demo.study.cohort.distribution import Distribution
 from fundus_demo.study.cohort.eyes import Eyes, eyes_of
-from fundus_demo.study.cohort.flow import Step, flow_of
+from fundus_demo.study.cohort.flow import Stage, flow_of
 from fundus_demo.study.cohort.people import People, people_of
 from fundus_demo.study.entries import Query
 from fundus_demo.study.store.database import GROUPS
@@ -39,7 +39,7 @@ class Cohort:
         return people_of(self.entries, self.eyes)
 
     @cached_property
-    def flow(self) -> list[Step]:
+    def flow(self) -> list[Stage]:
         return flow_of(self.entries, self.eyes, self.people)
 
     @cached_property

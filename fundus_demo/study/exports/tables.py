@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from itertools import starmap
 from operator import attrgetter
 
 from fundus_demo.files.sheets.writing import csv_bytes
@@ -11,7 +12,15 @@ from fundus_demo.study.cohort.estimates import Estimate
 from fundus_demo.study.cohort.eyes import EyeVisit, Sitting
 from fundus_demo.study.cohort.people import PersonVisit, Sides
 from fundus_demo.study.cohort.whole import Cohort
-from fundus_demo.study.entries import CALIBRATED, FACT_COLUMNS, PERSON_COLUMNS, RESULT_COLUMNS, Entry, own_heading
+from fundus_demo.study.entries import (
+    CALIBRATED,
+    FACT_COLUMNS,
+    PERSON_COLUMNS,
+    RESULT_COLUMNS,
+    Entry,
+    own_heading,
+    sheets_own,
+)
 
 OF_THE_CAPTURE = tuple(name for name in RESULT_COLUMNS if name != "eye")
 OF_THE_VISIT = tuple(each.name for each in fields(EyeVisit)[2:])
@@ -37,18 +46,15 @@ def eyes_table(cohort: Cohort) -> bytes | None:
         shown = best if best.usable else Entry(**{name: getattr(best, name) for name in WHY_NOT})
         return *sitting, best.name, len(visit.captures), *of_capture(shown), *of_visit(visit), *further_cells(shown)
 
-    return (
-        csv_bytes([*EYE_COLUMNS, *further], map(row, cohort.eyes, cohort.eyes.values(), strict=True))
-        if cohort.eyes
-        else None
-    )
+    rows = starmap(row, cohort.eyes.items())
+    return csv_bytes([*EYE_COLUMNS, *further], rows) if cohort.eyes else None
 
 
 def people_table(cohort: Cohort) -> bytes | None:
     """A column of the sheet has the one value that a visit's rows give. If they ever differ, each eye's follows."""
     visits = cohort.people.values()
     further: dict[str, list[object]] = {}
-    for heading in (headings := _sheets_own(cohort.entries)):
+    for heading in (headings := sheets_own(cohort.entries)):
         said = [{capture.facts.others.get(heading, "") for capture in visit.captures} for visit in visits]
         further[heading] = [max(cells) if len(cells - {""}) == 1 else None for cells in said]
         for side in ("right", "left") if any(len(cells) > 1 for cells in said) else ():
@@ -78,13 +84,9 @@ def _parts(cell: object) -> tuple[object, ...]:
     return cell if isinstance(cell, Estimate) else (cell,)
 
 
-def _sheets_own(entries: list[Entry]) -> list[str]:
-    return list({name: None for entry in entries for name in entry.facts.others})
-
-
 def _further(entries: list[Entry]) -> tuple[list[str], Callable[[Entry], list[object]]]:
     """The sheet's own columns and the calibrated ones, if there are any, and what gives an entry's cells of them."""
-    others, calibrated = _sheets_own(entries), attrgetter(*CALIBRATED)
+    others, calibrated = sheets_own(entries), attrgetter(*CALIBRATED)
     if all(entry.vcdr_calibrated is None for entry in entries):
         return others, lambda entry: [*map(entry.facts.others.get, others)]
     return [*others, *CALIBRATED], lambda entry: [*map(entry.facts.others.get, others), *calibrated(entry)]
