@@ -51,7 +51,7 @@ def histories(study: Study, eyes: list[list[Entry]]) -> list[History]:
     known, noise = study.database.comparisons() if eyes else {}, study.release.config.noise
 
     def history(entries: list[Entry], made: dict[str, str]) -> History:
-        names = [f"{each.key}{to_json(TELLING(each)).decode()}" for each in entries]
+        names = list(map(_name, entries))
 
         def against(one: int, other: int) -> Change | None:
             if stored := known.get(name := f"{names[one]} {names[other]} {VERSION}"):
@@ -97,6 +97,11 @@ def series_of(study: Study, captures: list[Entry]) -> Series:
     (history,) = histories(study, [captures])
     shots = list(map(shot, captures, history.steps, strict=True))
     return Series.along(shots, history, lambda one, other: _compare(study, captures[one], captures[other]))
+
+
+def _name(entry: Entry) -> str:
+    """As comparisons are stored: the key and a Python list, whose own repr takes five times as long."""
+    return f"{entry.key}{to_json(TELLING(entry)).decode().replace(',', ', ').replace('null', 'None')}"
 
 
 def _barred(entry: Entry, has_place: bool) -> Barred | None:
