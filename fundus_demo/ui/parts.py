@@ -107,7 +107,10 @@ class Line:
 
         wait = "await fundus.ask('here'), " * patient
         js = f"async (_, ...values) => (values = {given}, {wait}[await fundus.allSent(), ...values])"
-        return event(call, [self.ticket, *inputs], outputs, js=js, **OWN | options)
+        running = event(call, [self.ticket, *inputs], outputs, js=js, **OWN | options)
+        if not options.get("queue"):  # Gradio shows only a queued event's error
+            script(running.failure, "() => void fundus.say('That did not work. Try again.')")
+        return running
 
     def download(self, label: str, make: Callable[..., Download], of: str | None = None) -> None:
         """A button for the file that `make(desk)` gives, or `make(desk, entry)` for the photograph of that name."""
@@ -118,7 +121,7 @@ class Line:
 
         link = gr.DownloadButton(label, size="md", scale=0, min_width=0, elem_classes="action")
         given = f"[fundus.photographOf('{of}').subject]" if of else "[null]"
-        ready = self.on(link.click, made, [self.ticket], link, given=given, patient=True)
+        ready = self.on(link.click, made, [self.ticket], link, given=given, patient=True, queue=True)
         script(ready.success, "(file) => (fundus.save(file), null)", link, link)
 
 
@@ -202,7 +205,9 @@ def case(line: Line, name: str, attributes: str = "") -> Iterator[gr.HTML]:
                 meaning = words()
             with gr.Accordion("Measures and rim", open=False):
                 with gr.Row():
-                    eye = gr.Dropdown(EYES, value="unknown", label="Eye", filterable=False, interactive=True)
+                    eye = gr.Dropdown(
+                        EYES, value="unknown", label="Eye", filterable=False, elem_classes="eye", interactive=True
+                    )
                     scale = gr.Textbox(
                         label="Millimetres per pixel",
                         placeholder="0.006, or 6 µm",
@@ -216,7 +221,7 @@ def case(line: Line, name: str, attributes: str = "") -> Iterator[gr.HTML]:
                 line.download("Download report", downloads.report, name)
                 line.download("Download masks", downloads.masks, name)
     script(photograph.change, f"() => {own}.panels", None, [meaning, measures, eye, scale])
-    script(eye.input, f"(eye) => {{ {own}.rest(); {own}.decide({{eye}}); }}", eye)
+    script(eye.input, f"(eye) => {own}.chose(eye)", eye)  # a list's input fires whenever it loses the focus
     script(scale.submit, f"() => {own}.enter()")
 
 

@@ -59,9 +59,8 @@ def screen(line: Line, place: Place | None, people: bool = False) -> None:
                 _history(line, photograph)
 
     controls = [search, order, only]
-    script(search.change, f"(...query) => void {REVIEW}.filter(...query)", controls)
-    for choice in (order, only):  # with the focus, it would swallow the keys that accept and reject
-        script(choice.input, f"(...query) => {{ {REVIEW}.filter(...query); {REVIEW}.list.focus(); }}", controls)
+    for changed in (search.change, order.input, only.input):
+        script(changed, f"(...query) => void {REVIEW}.filter(...query)", controls)
     script(listed.change, f"() => Object.values({REVIEW}.query)", None, controls)
 
     with gr.Row(elem_classes="exports"):

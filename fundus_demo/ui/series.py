@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from fundus_demo.core.errors import FundusError
 from fundus_demo.present.visits import charts, wording
 from fundus_demo.present.visits.series import Series, Step
 from fundus_demo.ui.desks import Seat
@@ -56,7 +57,11 @@ class SeriesView:
 
     def _shown(self, seat: Seat, about: Any, number: int | None = None) -> list[Any]:
         nothing = [gr.update(choices=[], value=None), "", None, None, None, "", "", ""]
-        if isinstance(series := self.find(seat, about), str):
+        try:
+            series = self.find(seat, about)
+        except FundusError as error:  # or the last eye's visits would stay under this photograph
+            series = str(error)
+        if isinstance(series, str):
             return [paragraphs([series]), "", *nothing]
         heading, figures = wording.headline(series)
         said = paragraphs([figures, wording.trend(series)]) + paragraphs(wording.cautions(series), "review")

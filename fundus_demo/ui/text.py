@@ -45,7 +45,9 @@ def words(entry: Entry, decision: Decision, analysis: Analysis, release: Release
     # Said beside the box that it was typed in, too.
     scale = paragraphs((flag.sentence for flag in analysis.flags if flag.code == "impossible_scale"), "review")
     if analysis.vcdr is None:
-        return {"headline": name + _no_reading(analysis.reason or "") + decided}
+        nothing = paragraphs(["There is no reading. You can outline the photograph yourself."])
+        headline = name + _no_reading(analysis.reason or "") + decided
+        return {"headline": headline, "meaning": nothing, "measures": nothing}
     return {
         "headline": name + _headline(analysis) + decided,
         "meaning": charts.scale(analysis) + paragraphs([*wording.thresholds(release), wording.NOT_ASSESSED]),

@@ -39,8 +39,7 @@ function say(message, lasting = false) {
 
 /** @type {Gradio} */
 let desk;
-let arrive;
-const arrived = new Promise((resolve) => (arrive = resolve));
+const { promise: arrived, resolve: arrive } = Promise.withResolvers();
 const seat = () => desk.props.value;
 const knock = () => desk.trigger("submit", { visitor: recall("fundus visitor") });
 
@@ -122,7 +121,7 @@ class Desk extends HTMLElement {
     do knock();
     while (!(await Promise.race([given, pause(RETRY_MILLISECONDS)])));
     for (const slot of Object.keys(kept).sort()) if (slot.startsWith(`${seat().outbox} `)) send(slot, recall(slot));
-    arrive();
+    arrive(true);
     const pulse = () => ask("here").then(() => document.hidden || hear("time"));
     document.addEventListener("visibilitychange", pulse);
     for (;;) await pause(PULSE_MILLISECONDS).then(pulse);

@@ -5,7 +5,7 @@ const LEAST_DRAG = 3; // in screen pixels
 const KEY_STEP = 1 / 250; // of the picture's side; five times that with Shift
 const UNUSABLE = "That line was not used. Draw along a margin, or all the way round, with the cup inside the disc.";
 
-function showPicture(svg, { src, box: [x, y, right, bottom] }) {
+function showPicture(svg, { src, box: [x, y, right, bottom] } = { src: "", box: [0, 0, 1, 1] }) {
   const [width, height] = [right - x, bottom - y];
   svg.setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
   svg.style.setProperty("--side", `${width}px`);

@@ -4,6 +4,7 @@
 
 // A second click on any other button would take the first back, or land on a button that has just appeared.
 const REPEATABLE = ["turn", "undo", "redo"];
+const DOUBLE_CLICK_MILLISECONDS = 400; // a turn's answer waits this long, since its words would move the button
 
 /** @type {(name: string) => Photograph} */
 const photographOf = (name) => document.querySelector(`#${name}-case fundus-photograph`);
@@ -19,7 +20,7 @@ class Photograph extends HTMLElement {
     this.trigger = trigger;
     this.editor = /** @type {Editor} */ (this.querySelector("fundus-editor")).connect(this);
     this.whole = /** @type {SVGSVGElement} */ (this.querySelector(".whole svg"));
-    this.whole.onclick = (event) => this.look.placing && this.decide({ fovea: placeOf(event, this.whole) });
+    this.whole.onclick = (event) => this.look.placing && event.detail < 2 && this.fovea(placeOf(event, this.whole));
     this.whole.onkeydown = (event) => this.nudgeFovea(event);
     on(this, "click", "button[data-does]", ({ dataset: { does, to } }, { detail }) => {
       if (!this.ariaBusy && (detail < 2 || REPEATABLE.includes(does))) this[does](to);
@@ -27,6 +28,7 @@ class Photograph extends HTMLElement {
     // Gradio's own events come a moment later, when another photograph may be open.
     on(this.closest(".case"), "input", ".scale input", ({ value }) => (this.look.typed = value));
     on(this.closest(".case"), "focusout", ".scale input", this.enter);
+    on(this.closest(".case"), "focusin", ".eye input", () => (this.look.choosing = true));
     document.addEventListener("keydown", (event) => this.shortcut(event));
     watch("value", () => props.value && this.open(props.value));
     listeners.push(() => this.refresh());
@@ -49,7 +51,7 @@ class Photograph extends HTMLElement {
     this.look = view && { id: randomName(), since, view, pictures: view.pictures, editing, back: [], forth: [] };
     [this.coming, this.ariaBusy, this.asked] = [null, null, this.asked + 1];
     this.editor.draw(null);
-    if (view?.pictures) showPicture(this.whole, view.pictures.whole);
+    showPicture(this.whole, view?.pictures?.whole);
     this.set({ close: view?.pictures?.close });
     this.trigger("select");
   }
@@ -61,7 +63,7 @@ class Photograph extends HTMLElement {
     if (!look) await allSent();
     const has = look?.pictures && [look.view.id, look.view.key, look.pictures.turn];
     const { answer: now, refused } = await ask("view", { place, id: look?.view.id, has });
-    while (this.editor.gesture) await pause(100);
+    while (this.editor.gesture || Date.now() < look?.turnedAt + DOUBLE_CLICK_MILLISECONDS) await pause(50);
     if (asked !== this.asked || this.ariaBusy || refused || !(now || look)) return;
     if (!same(now, look?.view) || now.pictures) return this.open(place || same(now, look.view) ? now : null);
     if (look.draft) return;
@@ -109,8 +111,7 @@ class Photograph extends HTMLElement {
   /** @param {Partial<Look>} changes */
   set(changes) {
     if (this.look) Object.assign(this.look, changes);
-    if (this.look?.pictures && "close" in changes)
-      showPicture(this.editor.svg, changes.close ?? this.look.pictures.whole);
+    if ("close" in changes) showPicture(this.editor.svg, changes.close ?? this.look?.pictures?.whole);
     this.render();
   }
 
@@ -168,6 +169,7 @@ class Photograph extends HTMLElement {
   /** A control that kept the focus would take the keys that are meant for the next photograph. */
   rest = () => this.focus({ preventScroll: true });
   enter = () => void (this.look?.typed === undefined || this.decide({ scale: this.look.typed }));
+  chose = (eye) => void (this.look?.choosing && eye !== this.look.view.eye && this.decide({ eye }));
   clicked = (point) => this.look.close || this.closer(point);
   zoom = () => (this.look.close ? this.set({ close: null }) : this.closer());
   use = (tool) => this.set({ tool });
@@ -195,7 +197,7 @@ class Photograph extends HTMLElement {
   turn() {
     const { view } = this.look;
     if (view.beforeTurning && !confirm(view.beforeTurning)) return;
-    [view.beforeTurning, this.look.draft] = ["", null];
+    [view.beforeTurning, this.look.draft, this.look.turnedAt] = ["", null, Date.now()];
     this.decide({ turn: (view.turn + 90) % 360 });
   }
 
@@ -209,7 +211,7 @@ class Photograph extends HTMLElement {
     event.preventDefault();
     const [{ fovea }, [left, top, right, bottom]] = [this.look.view, this.look.pictures.whole.box];
     const from = Array.isArray(fovea) ? fovea : [(left + right) / 2, (top + bottom) / 2];
-    this.decide({ fovea: moved([from], stepOf(event, this.whole))[0] });
+    this.fovea(moved([from], stepOf(event, this.whole))[0]);
   }
 
   /** A finger scrolls, unless its owner chose to correct this photograph. */

@@ -44,9 +44,12 @@ type Look = {
   close?: Picture | null;
   /** A scale that is not entered yet. */
   typed?: string;
+  /** The list of eyes was opened for this photograph. */
+  choosing?: boolean;
   tool?: string;
   draft?: Outlines | null;
   placing?: boolean;
+  turnedAt?: number;
   waiting?: boolean;
 };
 

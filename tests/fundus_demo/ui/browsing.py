@@ -125,7 +125,7 @@ class Part:
         self.button(name).click()
 
     def unfold(self, name):
-        if (panel := self.button(name)).get_attribute("aria-expanded") != "true":
+        if (panel := self.button(name)).evaluate("button => !button.nextElementSibling.checkVisibility()"):
             panel.click()
 
     def pick(self, label, option):

@@ -197,5 +197,6 @@ def test_a_reading_that_is_too_uncertain_leaves_its_outlines_to_start_from(one, 
     one.press("Outline it yourself")
     assert dice(one.drawn("cup"), found.combined.cup) > 0.99
     assert one.button("Whole disc").bounding_box()["height"] > 200
+    assert in_view(one.button("Use these outlines"))
     one.press("Use these outlines")
     assert one.settled() == headline(found.vcdr, corrected=True)

@@ -100,6 +100,23 @@ def test_a_typed_scale_and_a_chosen_eye_stay_with_their_photograph(page, three):
     assert [row["edited"] for row in table(three.download("Download CSV")).values()] == ["eye", "scale", ""]
 
 
+def test_passing_through_a_list_of_choices_chooses_nothing(page, three):
+    three.unfold("Measures and rim")
+    eye, sort = (three.within.get_by_label(label, exact=True) for label in ("Eye", "Sort"))
+    for start, following in ((eye, "Millimetres per pixel"), (sort, "Show")):
+        start.press("Tab")
+        page.wait_for_timeout(300)
+        expect(three.within.get_by_label(following, exact=True)).to_be_focused()
+
+    three.pick("Eye", "Right (OD)")
+    three.settled()
+    eye.focus()
+    three.row("b.png").evaluate("row => { document.activeElement.blur(); row.click(); }")  # at once, as a tap does
+    three.shows("b.png")
+    rows = table(three.download("Download CSV")).values()
+    assert [(row["edited"], bool(row["decided_at"])) for row in rows] == [("eye", True), ("", False), ("", False)]
+
+
 def test_quick_drags_stay_on_their_own_photograph(page, three, analyzer, small):
     throttle(page)
     three.drag_handle("cup", "bottom", [0, 7])
@@ -168,7 +185,7 @@ def test_work_is_discarded_only_after_a_question_and_no_filter_outlives_it(page,
     expect(three.headline).not_to_contain_text("corrected")
 
 
-def test_deleting_leaves_no_name_and_nothing_to_undo(page, one, small):
+def test_deleting_leaves_no_name_no_picture_and_nothing_to_undo_or_download(page, one, small):
     one.open("Ivanova.png", png(small)).press("Correct the outlines")
     one.drag_handle("cup", "bottom", [0, 7])
     one.drag_handle("cup", "bottom", [0, 4])
@@ -179,6 +196,9 @@ def test_deleting_leaves_no_name_and_nothing_to_undo(page, one, small):
     page.get_by_role("button", name="Delete them now").click()
     expect(page.locator("body")).not_to_contain_text("Ivanova")
     assert "Ivanova" not in page.evaluate("JSON.stringify(localStorage)")
+    expect(page.locator('fundus-photograph image[href^="data:"]')).to_have_count(0)
+    page.get_by_role("button", name="Download corrections").click()
+    expect(page.get_by_text("No outlines have been corrected yet.")).to_be_visible()
 
     page.get_by_role("tab", name="One eye").click()
     one.open("again.png", png(small)).press("Correct the outlines")

@@ -27,6 +27,13 @@ from tests.fundus_demo.ui.browsing import (
     unzipped,
 )
 
+UNTIL_IT_IS_TURNED = """(button) => new Promise((done) => {
+  const since = Date.now();
+  new MutationObserver(() => done(Date.now() - since)).observe(button.closest(".about").querySelector(".headline"),
+    {childList: true});
+  button.click();
+})"""
+
 
 def test_an_upload_shows_the_outlines_the_number_and_what_it_means(page, one, analyzer, example, reading):
     expect(page.locator("#model")).to_have_text(f"Model: bundled, revision {analyzer.release.revision}")
@@ -132,7 +139,7 @@ def test_a_photograph_turns_with_its_correction_and_keeps_the_focus(page, one, a
     one.drag_handle("cup", "bottom", [0, 8])
     one.settled()
     before = one.drawn("cup")
-    one.press("Turn")
+    assert one.button("Turn").evaluate(UNTIL_IT_IS_TURNED) >= 400, "the button stays put for a second click"
     expect(one.find(".turned")).to_have_text("Turned 270°")
     assert dice(one.drawn("cup"), before.mapped(np.array([[0, -1, len(small)], [1, 0, 0]]))) > 0.999
 
@@ -143,7 +150,8 @@ def test_the_fovea_can_be_moved_and_gives_the_discs_size(page, one, analyzer, sm
     expect(one.find(".headline")).to_contain_text(wording.disc(found))
     expect(ring).to_be_visible(visible=bool(found.fovea))
 
-    one.press("Place the fovea")
+    one.button("Place the fovea").dblclick()
+    expect(one.find(".saved")).to_have_text("", use_inner_text=True)
     side = whole.bounding_box()["width"]
     whole.click(position={"x": 0.6 * side, "y": 0.5 * side})
     page.keyboard.press("Shift+ArrowRight")
@@ -218,7 +226,7 @@ def test_zips_and_folders_give_what_they_give_on_the_command_line(page, many, sm
     many.hand_over("paste", {"more.zip": packed.getvalue()})
     expect(many.row("ward/b.png")).to_contain_text("0.")
     many.choose("ward/a.png")
-    expect(many.find(".headline")).to_contain_text("Cannot read a.png")
+    expect(many.find(".headline")).to_contain_text("Cannot read ward/a.png: the file is empty")
 
     for folder in ("dropped", "chosen"):
         write_image(tmp_path / folder / "p1" / "OD.png", small)
