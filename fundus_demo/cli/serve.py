@@ -39,7 +39,7 @@ def add_page_options(parser: argparse.ArgumentParser) -> None:
 def logins(arguments: argparse.Namespace) -> list[tuple[str, str]] | None:
     pairs = []
     for given in arguments.auth or filter(None, [os.environ.get("FUNDUS_DEMO_AUTH")]):
-        lines = Path(given).read_text(encoding="utf-8-sig") if os.path.isfile(given) else given  # noqa: PTH113
+        lines = Path(given).read_text(encoding="utf-8-sig") if Path(given).is_file() else given
         found = [line.strip().partition(":")[::2] for line in lines.splitlines() if line.strip()]
         if not found or not all(name and password for name, password in found):
             raise FundusError("--auth takes NAME:PASSWORD, or a file with one of those on each line.")

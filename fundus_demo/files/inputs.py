@@ -49,6 +49,13 @@ class Inputs(NamedTuple):
     passed_over: list[PassedOver]
 
 
+class NoPhotographs(FundusError):
+    def __init__(self, where: str, passed_over: list[PassedOver]) -> None:
+        such = [f" Passed over {len(passed_over)}, such as {name}: {reason}" for name, reason in passed_over[:1]]
+        super().__init__(f"No photographs were found in {where}.{''.join(such)}")
+        self.passed_over = passed_over
+
+
 def find_inputs(paths: list[Path]) -> Inputs:
     """The photographs in files, folders and zips, and whatever else is there but for hidden files and earlier results.
 
@@ -70,8 +77,7 @@ def find_inputs(paths: list[Path]) -> Inputs:
                 depths.setdefault(path, depth)
     others = [other for path, other in passed_over.items() if path not in depths]
     if not depths:
-        first = f" Passed over {len(others)}, such as {others[0].name}: {others[0].reason}" if others else ""
-        raise FundusError(f"No photographs were found in {', '.join(map(str, paths))}.{first}")
+        raise NoPhotographs(", ".join(map(str, paths)), others)
     return Inputs([InputFile(path, name) for path, name in _unique_names(depths).items()], others)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fundus_demo.core.errors import FundusError, ImageError
 from fundus_demo.files.archives import is_zip
-from fundus_demo.files.inputs import InputFile, find_inputs
+from fundus_demo.files.inputs import InputFile, NoPhotographs, find_inputs
 from fundus_demo.files.paths import is_visible
 from fundus_demo.study.entries import Entry
 from fundus_demo.study.store.places import content_key
@@ -122,9 +122,9 @@ def _unpacked(files: list[InputFile], scratch: Path) -> tuple[list[InputFile], l
     for root in sorted(roots):
         try:
             found, passed_over = find_inputs([root])
-        except FundusError as error:
-            notes.append(str(error).replace(str(root), root.name if is_zip(root) else "that folder"))
-            continue
+        except NoPhotographs as none:
+            notes.append(f"No photographs were found in {root.name if is_zip(root) else 'that folder'}.")
+            found, passed_over = [], none.passed_over
         photographs += found
         notes += [f"Passed over {other.name}. {other.reason}" for other in passed_over]
     more = [f"And {len(notes) - MAX_NOTES} more."] * (len(notes) > MAX_NOTES)

@@ -106,7 +106,7 @@ def _compared(desk: Desk, state: State) -> Series:
     def shot(entry: Entry, day: datetime.date | None) -> Shot:
         analysis = study.analysis(entry.id) if entry.key else Analysis.unreadable(entry.reason or "")
         if not _counts(entry):
-            return Shot.unseen(entry.name, day and str(day), analysis)
+            return Shot.unseen(entry.name, str(day) if day else None, analysis)
         return Shot.of(entry.name, day, study.pixels(entry.id), analysis)
 
     return Series.of((shot(study.entry(number), day) for number, day, _ in listed), study.release.config.noise, ordered)

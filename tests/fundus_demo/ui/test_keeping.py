@@ -191,7 +191,7 @@ def test_deleting_leaves_no_name_no_picture_and_nothing_to_undo_or_download(page
     one.drag_handle("cup", "bottom", [0, 4])
     page.get_by_role("tab", name="Many").click()
     (many := Part(page, "#many")).upload({"Ivanova.zip": b"?"})
-    expect(many.within).to_contain_text("Ivanova.zip")
+    expect(many.within).to_contain_text("No photographs were found in Ivanova.zip.Passed over Ivanova.zip. It cannot")
     answering(page, True)
     page.get_by_role("button", name="Delete them now").click()
     expect(page.locator("body")).not_to_contain_text("Ivanova")
