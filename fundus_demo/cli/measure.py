@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from fundus_demo.cli.options import (
@@ -49,13 +50,13 @@ def open_exhibit(
     from fundus_demo.files.labels.finding import find_label
     from fundus_demo.study.decided.edited_masks import correction_from
 
-    exhibit = Exhibit.open(analyzer, photograph, turn).told(eye, mm_per_px)
-    if not mask:
-        return exhibit
-    label = find_label([mask] if isinstance(mask, Path) else mask, photograph.name, classes)
-    if not (correction := correction_from(label, exhibit.analysis)):
-        tell([f"{label} is a model's own mask, unedited, so the reading is the models'."])
-    return exhibit.corrected(correction)
+    exhibit = Exhibit.open(analyzer, photograph, turn)
+    analysis, correction = exhibit.analysis.told(eye, mm_per_px), None
+    if mask:
+        label = find_label([mask] if isinstance(mask, Path) else mask, photograph.name, classes)
+        if not (correction := correction_from(label, analysis)):
+            tell([f"{label} is a model's own mask, unedited, so the reading is the models'."])
+    return replace(exhibit, analysis=analysis.corrected(correction))
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -72,7 +72,7 @@ class Rim:
         """None if the rim is about as thin somewhere else."""
         hour = HOURS[self.widths.argmin()]
         elsewhere = self.widths[hours_apart(HOURS, hour) > SAME_STRETCH]
-        return float(hour) or 12.0 if self._is_clear(elsewhere.min() - self.widths.min()) else None
+        return float(hour) or 12.0 if self._is_clear(float(elsewhere.min() - self.widths.min())) else None
 
     def ddls(self, disc_mm: float | None) -> int:
         """From 1 to 10. A small disc is a stage worse and a large one a stage better; an unknown one is average."""

@@ -81,10 +81,6 @@ class History:
         return [step for step in self.steps if step.change is not None]
 
     @property
-    def verdict(self) -> Verdict | None:
-        return self.followed[-1].verdict if self.followed else None
-
-    @property
     def trend(self) -> Trend | None:
         return self.followed[-1].trend if self.followed else None
 
@@ -199,5 +195,5 @@ def years_of(date: str | None) -> float | None:
     if not date:
         return None
     start = np.datetime64(date)
-    end = start + np.timedelta64(1, np.datetime_data(start.dtype))
+    end = start + np.array(1, f"timedelta64[{np.datetime_data(start.dtype)[0]}]")
     return float(np.array([start, end], "datetime64[D]").astype(int).mean() / DAYS_A_YEAR)

@@ -1,15 +1,14 @@
 """One photograph as the page and the report hold it: its analysis and small pictures."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from fundus_demo.core.geometry import Pixels
-from fundus_demo.core.photograph import Eye, Turn
+from fundus_demo.core.photograph import Turn
 from fundus_demo.files.dates import read_date
 from fundus_demo.files.images import read_photograph
-from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.pipeline.analysis import Analysis
 from fundus_demo.pipeline.analyzer import Analyzer
 from fundus_demo.pipeline.canvas import Canvas
@@ -44,10 +43,3 @@ class Exhibit:
     @cached_property
     def close_up(self) -> Canvas | None:
         return drawing.close_up(self.pixels, self.analysis)
-
-    def told(self, eye: Eye, mm_per_px: float | None) -> Self:
-        return replace(self, analysis=self.analysis.told(eye, mm_per_px))
-
-    def corrected(self, correction: Segmentation | None) -> Self:
-        """None undoes a correction."""
-        return replace(self, analysis=self.analysis.corrected(correction))

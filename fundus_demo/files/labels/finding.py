@@ -36,7 +36,7 @@ def find_labels(
 
     Example:
         >>> found, strays = find_labels(["labelme"], ["p1/OD.jpg", "p2/OD.jpg"])
-        >>> found["p1/OD.jpg"].outlines(1634, 1634).vcdr
+        >>> found["p1/OD.jpg"].mask(1634, 1634)
     """
     return assign(_labels_in(paths, classes), list(photographs))
 

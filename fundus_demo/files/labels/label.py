@@ -20,7 +20,7 @@ MAX_MISFIT = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Label:
-    """Nothing is decoded until `mask` or `outlines` is called.
+    """Nothing is decoded until `mask` is called.
 
     Args:
         file: What holds the outlines.
@@ -32,7 +32,7 @@ class Label:
         other_files: The rest of its pictures, where the disc and the cup are apart.
 
     Example:
-        >>> find_label([Path("eye.json")], "eye.jpg").outlines(1634, 1634).vcdr
+        >>> find_label([Path("eye.json")], "eye.jpg").mask(1634, 1634)
     """
 
     file: Path
@@ -46,11 +46,8 @@ class Label:
     def __str__(self) -> str:
         return str(self.file) if Path(self.names[0]).stem in self.file.name else f"{self.file} ({self.names[0]})"
 
-    def outlines(self, height: int, width: int) -> Segmentation:
-        """To measure from. Its cup is None if only the disc was drawn."""
-        return self.traced(self.mask(height, width))
-
     def traced(self, mask: Pixels) -> Segmentation:
+        """To measure from. Its cup is None if only the disc was drawn."""
         height, width = mask.shape
         traced = Segmentation(height, width, *mask_to_polygons(mask, POLYGON_STEP))
         for part, drawn, kept in zip(("disc", "cup"), disc_and_cup(mask), disc_and_cup(traced.mask()), strict=True):

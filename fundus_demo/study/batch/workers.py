@@ -48,7 +48,7 @@ def _in_a_pool(job: Job, tasks: list[Task], count: int) -> Outcomes:
     has_one_thread = len(list(Path("/proc/self/task").glob("*"))) == 1
     context = multiprocessing.get_context("fork" if has_one_thread else "spawn")
     with ProcessPoolExecutor(count, context, _start_worker) as pool:
-        yield from pool.map(job, tasks, buffersize=TASKS_AHEAD * count)
+        yield from pool.map(job.__call__, tasks, buffersize=TASKS_AHEAD * count)
 
 
 def _start_worker() -> None:

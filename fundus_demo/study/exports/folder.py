@@ -52,14 +52,14 @@ def results_csv(study: Study, group: str | None = None) -> bytes:
     return results_table(Cohort(study, group).entries)
 
 
-def eyes_csv(study: Study, group: str | None = None) -> bytes | None:
+def eyes_csv(study: Study) -> bytes | None:
     """None where no photograph's person and eye are known."""
-    return eyes_table(Cohort(study, group))
+    return eyes_table(Cohort(study))
 
 
-def people_csv(study: Study, group: str | None = None) -> bytes | None:
+def people_csv(study: Study) -> bytes | None:
     """None where no photograph's person is known."""
-    return people_table(Cohort(study, group))
+    return people_table(Cohort(study))
 
 
 def summary_html(study: Study, group: str | None = None) -> bytes:

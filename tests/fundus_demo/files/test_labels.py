@@ -18,6 +18,10 @@ from tests.label_writers import HEIGHT, WIDTH, WRITERS, save
 SIZE = HEIGHT, WIDTH
 
 
+def traced(label):
+    return label.traced(label.mask(*SIZE))
+
+
 @pytest.fixture
 def outlines(ellipse):
     return ellipse(90, 104, 55, 62, 20), ellipse(96, 100, 26, 33)
@@ -58,8 +62,8 @@ def test_outlines_survive_the_trip_through_every_format(tmp_path, ellipse, write
     for stem, outlines in drawn.items():
         label, original = found[f"{stem}.jpg"], Segmentation(*SIZE, *outlines)
         assert least_dice(label.mask(*SIZE), original.mask()) > 0.999
-        assert least_dice(label.outlines(*SIZE).mask(), original.mask()) > 0.99
-        assert label.outlines(*SIZE).vcdr == pytest.approx(original.vcdr, abs=0.012)
+        assert least_dice(traced(label).mask(), original.mask()) > 0.99
+        assert traced(label).vcdr == pytest.approx(original.vcdr, abs=0.012)
 
 
 def test_packed_runs_as_pycocotools_and_label_studio_encode_them(tmp_path):
@@ -96,7 +100,7 @@ def test_circles_and_turned_ellipses(tmp_path, ellipse):
 def test_a_mask_of_one_region_is_a_disc_whose_cup_is_unlabelled(tmp_path, mask, inside, outside):
     file = save(tmp_path / "any name.png", np.where(mask < 255, inside, outside).astype(np.uint8))
     assert np.array_equal(read(file), mask.clip(min=128))
-    assert find_label([file], "a.jpg").outlines(*SIZE).cup is None
+    assert traced(find_label([file], "a.jpg")).cup is None
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -181,7 +185,7 @@ def test_a_drawing_that_cannot_be_right_is_named(tmp_path, outlines, shapes, mes
 )
 def test_a_mask_that_cannot_be_measured_is_named(tmp_path, mask, spoil, message):
     with pytest.raises(FundusError, match=rf"a\.png.*{message}"):
-        find_label([save(tmp_path / "a.png", spoil(mask).astype(np.uint8))], "a.jpg").outlines(*SIZE)
+        traced(find_label([save(tmp_path / "a.png", spoil(mask).astype(np.uint8))], "a.jpg"))
 
 
 @pytest.mark.parametrize("writer", ["labelme", "roboflow", "label_studio"])

@@ -47,7 +47,7 @@ def test_one_visit_makes_a_change_possible_and_the_next_confirms_it(readings, ve
 
 @pytest.mark.parametrize("when_blurred", [0.7, 0.5])
 def test_a_blurred_visit_neither_shows_nor_confirms_nor_clears_a_change(when_blurred):
-    assert story([0.5, 0.7], blurred=[1]).verdict == "unclear"
+    assert story([0.5, 0.7], blurred=[1]).steps[1].verdict == "unclear"
     told = story([0.5, 0.6, when_blurred, 0.6], blurred=[2])
     assert [step.verdict for step in told.followed] == ["possible_larger", "possible_larger", "confirmed_larger"]
     assert told.steps[2].unjudged == "blurred"
@@ -87,7 +87,7 @@ def test_a_copy_a_declined_photograph_and_a_lost_one_are_named():
     captures = [Capture(0, "x", barred="no_reading"), *map(Capture, range(1, 5), "abac", strict=True)]
     told = follow(captures, lambda one, other: Change(True, 0, LIMIT) if other == 2 else None, LIMITS)
     assert [step.left_out for step in told.steps] == ["no_reading", None, None, "same_picture", "not_compared"]
-    assert story([None, None]).verdict is None
+    assert not story([None, None]).followed
 
 
 def test_the_trend_is_per_year_and_takes_three_dated_visits():
