@@ -7,9 +7,10 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time
 from functools import reduce
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
+from xml.etree.ElementTree import iterparse
 
 from fundus_demo.core.errors import FundusError
 from fundus_demo.files.archives import zip_faults
@@ -18,6 +19,7 @@ ENCODINGS, WESTERN = ["utf_8", "utf_16", "utf_32", "cp1252"], "cp1252"
 SEPARATORS = ",;\t|"
 MAX_LINES, MAX_CELLS = 250_000, 10_000_000
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
+ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 FOREIGN_WORD = re.compile(r"\w*[^\x00-\x7f][^\s,;|\"]*")
 
 
@@ -97,10 +99,26 @@ def _extents(data: bytes) -> Iterator[tuple[int, int]]:
     with zip_faults(), zipfile.ZipFile(io.BytesIO(data)) as book:
         for name in book.namelist():  # reading each to its end checks its checksum too
             lines, columns, part = 0, 0, book.open(name)
+            if name == "content.xml":
+                yield from _ods_extents(part)
             while piece := part.read(1 << 20):
                 if name.startswith("xl/worksheets/") and (cells := FILLED_CELL.findall(piece)):
                     lines, columns = max(lines, int(cells[-1][1])), max(columns, *_numbers({c for c, _ in cells}))
                     yield lines, columns
+
+
+def _ods_extents(content: IO[bytes]) -> Iterator[tuple[int, int]]:
+    """Its cells have no addresses, but a row or a cell may stand for many."""
+    lines = columns = 0
+    for _, element in iterparse(content):
+        if element.tag == f"{ODS}table-row":
+            lines += int(element.get(f"{ODS}number-rows-repeated", 1))
+            ends = accumulate(int(cell.get(f"{ODS}number-columns-repeated", 1)) for cell in element)
+            if filled := [end for end, cell in zip(ends, element, strict=True) if len(cell)]:
+                yield lines, (columns := max(columns, *filled))
+            element.clear()
+        elif element.tag == f"{ODS}table":
+            lines = columns = 0
 
 
 def _numbers(columns: Iterable[bytes]) -> list[int]:

@@ -1,5 +1,7 @@
 """Sheets and names, as people save and type them."""
 
+import io
+import zipfile
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -142,6 +144,30 @@ def test_a_workbooks_ids_errors_and_stray_cells(read, tmp_path):
         book.save(tmp_path / "cohort.xlsx")
         with pytest.raises(FundusError, match=cause):
             read(name="cohort.xlsx")
+
+
+def test_a_stray_cell_of_an_ods_is_found_before_the_sheet_is_laid_out(read, monkeypatch):
+    def ods(last):
+        spaces = " ".join(
+            f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"' for x in ("office", "table", "text")
+        )
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        gap, row = (
+            '<table:table-cell table:number-columns-repeated="25"/>',
+            "<table:table-row {}>{}</table:table-row>".format,
+        )
+        rows = row("", cell("file") + gap) + row("", cell("in/a.jpg"))
+        rows += row('table:number-rows-repeated="1048573"', gap) + row("", gap + (last and cell(last)))
+        with zipfile.ZipFile(saved := io.BytesIO(), "w") as book:
+            book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            book.writestr("META-INF/manifest.xml", "<manifest/>")
+            book.writestr("content.xml", f'<x {spaces}><table:table table:name="S">{rows}</table:table></x>')
+        return saved.getvalue()
+
+    assert list(read(ods(""), name="cohort.ods")) == ["in/a.jpg"]
+    monkeypatch.delattr("python_calamine.load_workbook")
+    with pytest.raises(FundusError, match="line 1,048,576 and column 26"):
+        read(ods("x"), name="cohort.ods")
 
 
 def test_a_damaged_workbook_is_a_message(read, tmp_path):
