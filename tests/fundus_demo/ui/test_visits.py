@@ -125,7 +125,7 @@ def test_a_broken_file_and_another_eye(page, visits, files, small, tmp_path):
 
 
 def test_the_review_screen_shows_the_visits_of_its_eye(visit, reviewing, make_study, analyzer, paths):
-    study = make_study("z", z=Facts("p2"))
+    study = make_study("xyz", x=Facts("p3", "left", "2001"), y=Facts("p3", "left", "2002"), z=Facts("p2"))
     for path, year in zip(paths, ("2019", "2022", "2026"), strict=True):
         study.add(analyzer, InputFile(path, path.name), facts=Facts("p1", "left", year))
     with reviewing(study) as address:
@@ -139,3 +139,6 @@ def test_the_review_screen_shows_the_visits_of_its_eye(visit, reviewing, make_st
         assert b"vcdr_worse" in review.download("Download people.csv")
         review.within.get_by_label("Search").fill("p2")
         expect(review.find("#history")).to_contain_text("no two visits of this eye")
+        (study.folder.parent / "x.png").unlink()
+        review.within.get_by_label("Search").fill("2002")
+        expect(review.find("#history")).to_contain_text("x.png has moved or changed")
