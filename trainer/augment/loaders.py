@@ -90,9 +90,7 @@ def _chances(samples: list[Sample], schedule: Schedule, model_labelled_share: fl
             weights[group] *= _by_rarity([samples[number] for number in np.flatnonzero(group)], schedule.cup_balance)
             weights[group] *= share / weights[group].sum()
     marked = np.array([sample.fovea is not None for sample in samples])
-    weights = (
-        weights / weights.sum() * (1 - schedule.fovea_share) + marked / max(marked.sum(), 1) * schedule.fovea_share
-    )
+    weights = weights / weights.sum() * (1 - schedule.fovea_share) + marked / (marked.sum() or 1) * schedule.fovea_share
     return weights / weights.sum()
 
 

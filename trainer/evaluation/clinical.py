@@ -50,7 +50,7 @@ def clinical_figures(table: pd.DataFrame) -> Figures:
         "field": ("combined_vcdr", "field_db"),
         "rim": ("inferior_less_superior_rim", "inferior_less_superior_rnfl"),
     }
-    figures = {}
+    figures: Figures = {}
     for name, columns in pairs.items():
         both = table.reindex(columns=columns).astype(float).dropna()
         if len(both) >= MIN_FOR_CORRELATION:

@@ -42,5 +42,5 @@ def _difference(old: Floats, new: Floats, lower_is_better: bool) -> Difference:
         margin = stats.t.ppf(0.975, len(changes) - 1) * stats.sem(changes)
         low, high = interval = round(changes.mean() - margin, 5), round(changes.mean() + margin, 5)
         verdict = "no clear difference" if low <= 0 <= high else "better" if (high < 0) == lower_is_better else "worse"
-    before, after = round(old.mean(), 5), round(new.mean(), 5)
+    before, after = round(float(old.mean()), 5), round(float(new.mean()), 5)
     return Difference(photographs=len(changes), before=before, after=after, interval=interval, verdict=verdict)

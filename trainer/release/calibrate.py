@@ -87,7 +87,8 @@ def rescale(parent: Calibration, readings: list[Reading]) -> Calibration:
 
 
 def _coverage(held: Floats, widths: Floats) -> Coverage:
-    return Coverage(photographs=len(held), share=round(held.mean(), 4), median_width=round(float(np.median(widths)), 4))
+    share, width = float(held.mean()), float(np.median(widths))
+    return Coverage(photographs=len(held), share=round(share, 4), median_width=round(width, 4))
 
 
 def _fit(readings: list[Reading], differences: list[Difference], familiar: Familiar) -> Calibration:
