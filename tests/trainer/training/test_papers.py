@@ -56,7 +56,7 @@ def test_a_fixed_window_release_looks_only_there(dataset, tmp_path, small):
     assert analyzer.release.read("locator.safetensors") == Release.open().read("locator.safetensors")
     assert analyzer.analyze(small).roi == roi.fixed_window(frame_of(small))
     assert "fixed window" in analyzer.analyze(small[:, ::-1]).reason
-    assert "The mask loss is the stock one" in (tmp_path / "README.md").read_text()
+    assert "The mask loss is the stock one" in (tmp_path / "scores.md").read_text()
 
 
 def test_paper_unet_is_scored_on_the_disc_alone(dataset, tmp_path):
