@@ -55,8 +55,8 @@ class TeacherSchedule(Schedule):
     size: int = Field(ge=56, multiple_of=14)
 
 
-NO_TEACHER = TeacherSchedule(
-    size=182, epochs=0, steps_per_epoch=600, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=2
+_TEACHER = TeacherSchedule(
+    size=182, epochs=5, steps_per_epoch=300, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=2
 )
 
 
@@ -64,7 +64,7 @@ class Recipe(Settings):
     locator: Schedule
     unet: Schedule
     yolo: Schedule
-    teacher: TeacherSchedule = NO_TEACHER
+    teacher: TeacherSchedule = _TEACHER.model_copy(update={"epochs": 0})
     # Model-labelled outlines of two aligned photographs from one sitting are averaged, so that both teach the same.
     average_repeats: bool = True
     seed: int = Field(default=0, ge=0)
@@ -90,10 +90,6 @@ class Recipe(Settings):
     # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
-    # Of those warps, the ones that thin the rim at the top or the bottom alone.
-    notch_share: float = Field(default=0, ge=0, le=1)
-    # Of the views, those in which the rim is nearly as pale as the cup.
-    pale_chance: float = Field(default=0, ge=0, le=1)
     # In the outline loss. The specialists' discs are learnt well, and a model's would only blur how they draw them.
     model_labelled_disc_weight: float = Field(default=0.15, ge=0, le=1)
     # Every so many steps, YOLOv8 sees a few wide views as stock ultralytics would give them. Without those, nothing
@@ -137,8 +133,8 @@ def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
 _DEFAULT = Recipe(
     locator=Schedule(
         size=192,
-        epochs=16,
-        steps_per_epoch=500,
+        epochs=6,
+        steps_per_epoch=1000,
         batch=12,
         learning_rate=1e-3,
         frozen_blocks=2,
@@ -147,9 +143,10 @@ _DEFAULT = Recipe(
         fovea_share=0.45,
     ),
     unet=Schedule(
-        size=160, epochs=15, steps_per_epoch=850, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=1
+        size=160, epochs=7, steps_per_epoch=1000, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=1
     ),
-    yolo=Schedule(size=160, epochs=16, steps_per_epoch=750, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
+    yolo=Schedule(size=160, epochs=6, steps_per_epoch=1000, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
+    teacher=_TEACHER,
     glaucoma_loss=0.05,
 )
 RECIPES = {

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from fundus_demo.core.geometry import Box, Floats, Outline, Pixels, frame_of
 from fundus_demo.models import roi
 from trainer.augment.cameras import another_camera
-from trainer.augment.cups import notch, paled, resize_cup
+from trainer.augment.cups import resize_cup
 from trainer.augment.foveas import is_in_sight, shaded
 from trainer.augment.negatives import negative
 from trainer.augment.reflections import add_reflection
@@ -80,13 +80,8 @@ def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> Lab
     view = _look(sample, _placement(sample.disc.box.centre + shift, extent, turn, size, rng), size)
     assert view.disc
     if view.cup and rng.random() < recipe.cup_resize_chance:
-        pole = rng.choice([-1, 1]) * np.pi / 2 + rng.normal(0, 0.5)
-        thinned = notch(pole, rng.uniform(0.4, 0.9), rng.uniform(0.4, 0.85))
-        change = thinned if rng.random() < recipe.notch_share else rng.uniform(-0.5, 0.55)
-        pixels, cup = resize_cup(view.pixels, view.disc, view.cup, change)
+        pixels, cup = resize_cup(view.pixels, view.disc, view.cup, rng.uniform(-0.5, 0.55))
         view = replace(view, pixels=pixels, cup=cup, glaucoma=None)
-    if view.disc and rng.random() < recipe.pale_chance:
-        view = replace(view, pixels=paled(view.pixels, view.disc, rng.uniform(0.3, 0.85)))
     if rng.random() < 0.03:
         glare = add_reflection(view.pixels, rng.uniform(0, size, 2), size * rng.uniform(0.08, 0.3), rng)
         view = replace(view, pixels=glare)

@@ -73,12 +73,11 @@ class ConvNeXtAtto(Encoder):
     weights = "convnext_atto.d2_in1k"
     channels = (40, 80, 160, 320)
     rate_share, layer_decay = 0.6, 0.85
-    activation = "relu"
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
         self.body = timm.create_model(
-            self.weights, pretrained=pretrained, features_only=True, drop_path_rate=0.05, act_layer=self.activation
+            self.weights, pretrained=pretrained, features_only=True, drop_path_rate=0.05, act_layer="relu"
         )
 
     def blocks(self) -> list[nn.Module]:

@@ -12,7 +12,7 @@ from fundus_demo.files.images import write_image
 from fundus_demo.files.polygons import mask_to_polygons
 from fundus_demo.measures.diameters import pixel_vcdr
 from trainer.augment import loaders, views
-from trainer.augment.cups import paled, resize_cup
+from trainer.augment.cups import resize_cup
 from trainer.augment.foveas import is_in_sight
 from trainer.data.samples import Sample, load_samples, make_sample
 from trainer.data.sources import Labelled, load_sources, load_splits
@@ -121,15 +121,6 @@ def test_resizing_a_cup_leaves_the_disc_alone(drawn, change):
     pixels, cup = resize_cup(drawn.pixels, drawn.disc, drawn.cup, change)
     assert cup.box.height == pytest.approx(56 * 0.6 if change < 0 else (56 + 120) / 2, abs=1)
     assert dice(pixels[..., 0] > 100, drawn.pixels[..., 0] > 100) > 0.995
-
-
-def test_pallor_lightens_the_rim_and_nothing_beyond_the_disc(drawn):
-    square = drawn.pixels[:500, :500] // 2 + 50
-    pale = paled(square, drawn.disc, 0.8)
-    (rim, cup, beyond), green = ((305, 150), (255, 160), (100, 400)), 1
-    assert (square[rim][green], square[cup][green]) == (50, 150)
-    assert pale[rim][green] == pytest.approx(130, abs=3)
-    assert (pale[cup][green], pale[beyond][green]) == (150, 50)
 
 
 def test_the_fovea_follows_the_pixels_and_a_crop_is_told_that_it_has_none(drawn, monkeypatch):
