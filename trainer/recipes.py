@@ -55,8 +55,8 @@ class TeacherSchedule(Schedule):
     size: int = Field(ge=56, multiple_of=14)
 
 
-_TEACHER = TeacherSchedule(
-    size=182, epochs=5, steps_per_epoch=300, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=2
+NO_TEACHER = TeacherSchedule(
+    size=182, epochs=0, steps_per_epoch=300, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=2
 )
 
 
@@ -64,7 +64,7 @@ class Recipe(Settings):
     locator: Schedule
     unet: Schedule
     yolo: Schedule
-    teacher: TeacherSchedule = _TEACHER.model_copy(update={"epochs": 0})
+    teacher: TeacherSchedule = NO_TEACHER
     # Model-labelled outlines of two aligned photographs from one sitting are averaged, so that both teach the same.
     average_repeats: bool = True
     seed: int = Field(default=0, ge=0)
@@ -133,7 +133,7 @@ def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
 _DEFAULT = Recipe(
     locator=Schedule(
         size=192,
-        epochs=6,
+        epochs=4,
         steps_per_epoch=1000,
         batch=12,
         learning_rate=1e-3,
@@ -143,10 +143,9 @@ _DEFAULT = Recipe(
         fovea_share=0.45,
     ),
     unet=Schedule(
-        size=160, epochs=7, steps_per_epoch=1000, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=1
+        size=160, epochs=9, steps_per_epoch=1000, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=1
     ),
-    yolo=Schedule(size=160, epochs=6, steps_per_epoch=1000, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
-    teacher=_TEACHER,
+    yolo=Schedule(size=160, epochs=4, steps_per_epoch=1000, batch=16, learning_rate=6e-4, cup_balance=0.4),
     glaucoma_loss=0.05,
 )
 RECIPES = {

@@ -38,7 +38,7 @@ class Thresholds(BaseModel):
     # The logarithm of the usual width grows by this much for each unit of `cup_excess`, and the limit grows with it.
     width_growth: float = 0.0
     # An interval this wide says next to nothing.
-    useless_interval_width: float = 0.8
+    useless_interval_width: float = 0.9
     min_contrast: float = 0.0
     max_sideways: float = 1.0
     max_upside_down: float = 1.0

@@ -41,6 +41,7 @@ def fit(
     validation = loaders.validation_batches(run.samples.validation, plain_view, schedule.size, run.recipe)
     for epoch in range(scheduler.last_epoch // schedule.steps_per_epoch, schedule.epochs):
         numbers.epoch, began = epoch, time.perf_counter()
+        torch.manual_seed(run.recipe.seed + epoch)  # so that a resumed run drops the same paths
         total = torch.zeros((), device=run.device)
         for batch in tqdm(loader, desc=f"{run.folder.name} {epoch + 1}/{schedule.epochs}", unit="step"):
             with torch.autocast(run.device.type, torch.bfloat16, enabled=run.mixed_precision):

@@ -347,3 +347,25 @@ def test_no_ordinary_clinics_photograph_is_taken_for_two(analyzer, data):
 def test_a_blurred_copy_has_a_lower_quality(analyzer, pixels, reading):
     blurred = [analyzer.analyze(cv2.GaussianBlur(pixels, (0, 0), sigma)).quality for sigma in (2, 3, 5)]
     assert 1 > reading.quality > blurred[0] > blurred[1] > blurred[2] > 0
+
+
+def test_a_reading_whose_interval_says_nothing_is_declined_and_keeps_its_outlines(analyzer, pixels, reading):
+    config = analyzer.release.config.model_copy(deep=True)
+    config.calibration.spread["constant"] += 3
+    unsure = Analyzer(replace(analyzer.release, config=config), threads=1).analyze(pixels)
+    assert (unsure.status, unsure.flags, unsure.vcdr) == ("declined", (Flag("too_uncertain"),), None)
+    assert unsure.draft.vcdr == pytest.approx(reading.vcdr)
+
+
+def test_the_examples_fovea_is_found_in_its_mirror_image_too_and_never_in_a_crop(analyzer, pixels, reading):
+    disc, width = reading.combined.disc.box, pixels.shape[1]
+    darkest = cv2.GaussianBlur(pixels[..., 1], (0, 0), disc.height / 10)[
+        width // 3 : -width // 3, width // 3 : -width // 3
+    ]
+    macula = np.add(cv2.minMaxLoc(darkest)[2], width // 3)
+    assert reading.fovea == pytest.approx(macula, abs=disc.height / 5)
+    mirrored = analyzer.analyze(pixels[:, ::-1])
+    assert mirrored.fovea == pytest.approx((width - reading.fovea.x, reading.fovea.y), abs=1)
+    left, top, right, bottom = np.array(roi.around(disc, 3), int).clip(min=0)
+    crop = analyzer.analyze(pixels[top:bottom, left:right])
+    assert crop.vcdr and crop.fovea is None and crop.to_dict()["disc_size"] is None

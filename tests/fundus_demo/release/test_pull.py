@@ -32,6 +32,11 @@ def test_a_pulled_model_reads_as_the_original_does(repo, example, reading, revis
     assert (analyzer.release.name, analyzer.release.revision) == ("ada/eyes", repo.refs["main"])
 
 
+def test_a_time_out_of_decades_as_mirrors_ask_for_does_no_harm(repo, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    assert download_weights("ada/eyes").name == repo.refs["main"]
+
+
 def test_only_what_is_needed_is_fetched_and_only_once(hub, repo):
     folder = download_weights("ada/eyes")
     assert downloaded(hub) == {"config.json", "locator.onnx", "unet.onnx", "yolo.onnx"}

@@ -16,7 +16,7 @@ from trainer import evaluate
 from trainer.data.sources import Labelled, load_splits
 from trainer.evaluation.metrics import held_out, score_each, score_photograph, summarise
 from trainer.evaluation.stability import alterations
-from trainer.recipes import RECIPES
+from trainer.recipes import RECIPES, with_changes
 from trainer.release.card import render_pages
 from trainer.release.recording import ScoresByName, recorded_scores
 
@@ -149,7 +149,7 @@ def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
     card = (root / "model_card.md").read_text(encoding="utf-8")
     assert card == pages["README.md"].replace("(scores.md)", "(fundus_demo/weights/scores.md)")
     assert len(card.splitlines()) < 220
-    assert release.config.training["recipe"] == RECIPES["default"].model_dump()
+    assert release.config.training["recipe"] == with_changes(RECIPES["default"], ["unet_encoder=convnext"]).model_dump()
 
 
 # These do not follow the card, so recording a worse release's scores does not make it pass.

@@ -45,6 +45,7 @@ def folder(tmp_path_factory, example):
 
 def test_a_pushed_card_installs_the_package_and_runs_the_model(hub, example, reading, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")  # or `hf` asks PyPI
+    monkeypatch.delenv("HF_HUB_ETAG_TIMEOUT", raising=False)  # a mirror's setting can overflow it
     push.main(["ada/eyes"])
     card = hub.head("ada/eyes")["README.md"].decode()
     _, download, enter, install = map(shlex.split, blocks(card, "sh")[0].splitlines())

@@ -14,7 +14,7 @@ PACKAGE = Path(fundus_demo.__file__).parent
 VERSION = f"{fundus_demo.__version__}+noweights"
 WHEEL = f"fundus_demo-{VERSION}-py3-none-any.whl"
 PYTHON_VERSION = "3.14"
-SUFFIXES = ".py", ".js", ".css", ".jinja", ".html"
+SUFFIXES = ".py", ".js", ".ts", ".css", ".jinja", ".html"
 
 
 def code_files() -> Files:
