@@ -14,7 +14,8 @@ from fundus_demo.models.session import Session
 # Default boxes less confident than this share of the best one have no vote.
 MIN_VOTE = 0.6
 MIN_EYE_CONFIDENCE = 0.95
-MIN_FOVEA_CONFIDENCE = 0.5
+# Below this, the sizes from two photographs of one eye differ by a fifth.
+MIN_FOVEA_CONFIDENCE = 0.7
 MAX_CANDIDATES = 3
 LONG_ASPECT = 1.7
 
