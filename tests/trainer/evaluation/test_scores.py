@@ -172,7 +172,7 @@ def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, dis
     assert combined["disc_dice"] / (1 - scores.declined / scores.photographs) >= disc_dice, "of those that are read"
     if cup_dice:
         assert combined["cup_dice"] >= cup_dice
-        assert combined["vcdr_scatter"] <= scatter
+        assert combined["vcdr_error_less_bias"] <= scatter
         assert abs(combined["vcdr_bias"]) <= (0.075 if source == "drishti" else 0.01), "REFUGE sets the scale"
         assert scores.trust["coverage"] >= 0.85
         assert scores.trust["median_width"] <= (0.21 if source == "refuge" else 0.27)
