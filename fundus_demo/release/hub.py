@@ -11,26 +11,24 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from huggingface_hub import HfApi, constants, errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.utils import tqdm
 
 from fundus_demo.core.errors import ReleaseError
 from fundus_demo.release.config import CONFIG, Release
-from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, advice, is_outage, status_of
+from fundus_demo.release.hub_errors import HUB_ERRORS, RATE_LIMITED, advice, is_outage, limit_time_out, status_of
 
 # How long the Hub has to answer, with and without a cached copy to start from.
 SECONDS_IF_CACHED, SECONDS_IF_NOT = 4, 20
 # How long weights may go without arriving. A slow download takes as long as it needs.
 STALLED_SECONDS = 90
-SECONDS_IN_A_DAY = 86_400
 LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a token that can read it"
 COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def pull(repo_id: str, revision: str, checkpoints: bool) -> Release:
     """A verified release. The cached copy of the same revision stands in only when the Hub does not answer."""
-    # Mirrors tell people to set this to decades, which overflows the client's connection.
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, SECONDS_IN_A_DAY)
+    limit_time_out()
     cached = _from_cache(repo_id, revision, checkpoints)
     if cached and COMMIT.fullmatch(revision):
         return cached

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 import httpx2
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 # hf_xet, which moves the weights, raises RuntimeError or ConnectionError whatever went wrong.
 HUB_ERRORS = (OSError, RuntimeError, ValueError, httpx2.HTTPError, errors.XetDownloadError)
@@ -37,3 +37,8 @@ def advice(error: BaseException, refusals: Mapping[int, str]) -> str:
     if status == RATE_LIMITED:
         return "the Hub's rate limit was reached. Wait five minutes; `hf auth login` or HF_TOKEN raises the limit."
     return f"{refusals.get(status, 'the Hub refused.')} It said: {said}" if status else said
+
+
+def limit_time_out() -> None:
+    """Mirrors tell people to set it to decades, which overflows the client's connection. A day does as well."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 60 * 60)

@@ -21,7 +21,7 @@ from fundus_demo.files.labels.classes import Classes
 from fundus_demo.files.labels.finding import EXPECTED
 from fundus_demo.files.labels.label import Label
 from fundus_demo.files.labels.pictures import read_mask
-from fundus_demo.release.hub_errors import HUB_ERRORS
+from fundus_demo.release.hub_errors import HUB_ERRORS, limit_time_out
 from fundus_demo.release.sources import is_hub_id
 from trainer.data.facts import FACTS, Facts, column_name, facts_in
 from trainer.data.layouts.finding import find_layout
@@ -135,6 +135,7 @@ def load_splits(source: str, classes: Classes = None) -> dict[str, Split]:
         >>> for labelled in load_splits("labelme", {"Papille": "disc"})["train"]:
         ...     print(labelled.id, labelled.mask.shape)
     """
+    limit_time_out()  # for a data set, and then for the encoders' weights
     if is_hub_id(source):
         return _from_hub(source, classes)
     root = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100 - resolve() would rename a link

@@ -21,7 +21,7 @@ LEAST_DEVIATION = 0.03
 DEGREES_OF_FREEDOM = 5
 PENALTY = 3.0
 # Models can be surer of a blurred copy than of its original, so ranking the copy higher has a cost of its own.
-MISRANKING, RANK_MARGIN = 0.3, 0.1
+MISRANKING, RANK_MARGIN = 2.0, 0.1
 # In a rescaling, the parent's calibration counts as this many readings.
 PARENTS_READINGS = 10
 

@@ -15,7 +15,7 @@ from trainer.evaluation.repeats import Repeated, read_eyes
 # Of each kind, sittings or visits. Fewer have no quantile as rare as FALSE_ALARMS.
 MIN_EYES = 40
 # The share of unchanged eyes that may be called changed, at any of their visits. Half are called smaller.
-FALSE_ALARMS = 0.04
+FALSE_ALARMS = 0.03
 USUAL = 0.95
 FOLDS = 10
 PENALTY = 0.5

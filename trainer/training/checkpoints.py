@@ -18,8 +18,8 @@ from trainer.models.yolo import CLASSES, YoloNetwork
 from trainer.recipes import EncoderName, Recipe
 from trainer.training import ultralytics_patches  # noqa: F401
 
-# At this size a whole photograph's disc is about as large as in the views that YOLOv8 trains on.
-STOCK_SIZE = 640
+# At this size a whole photograph's disc is about as large as in YOLOv8's views. At 640, a narrow field's can be missed.
+STOCK_SIZE = 512
 # We give no diagnosis, so this layer ends with the training run.
 NEVER_SAVED = "glaucoma."
 # Older locators have no such layers.

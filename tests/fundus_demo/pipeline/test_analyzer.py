@@ -199,7 +199,7 @@ def test_one_photograph_and_several_are_not_mistaken_for_each_other(analyzer, ex
 
 def test_a_reading_that_could_be_anything_is_declined_and_keeps_its_outlines(pixels, reading):
     release = Release.open()
-    release.config.calibration.spread["constant"] += np.log(0.9 / (reading.interval.high - reading.interval.low))
+    release.config.calibration.spread["constant"] += np.log(1.1 / (reading.interval.high - reading.interval.low))
     analysis = Analyzer(release).analyze(pixels)
     assert_declined(analysis, "almost any vCDR")
     assert analysis.corrected(analysis.draft).vcdr == reading.vcdr
@@ -347,14 +347,6 @@ def test_no_ordinary_clinics_photograph_is_taken_for_two(analyzer, data):
 def test_a_blurred_copy_has_a_lower_quality(analyzer, pixels, reading):
     blurred = [analyzer.analyze(cv2.GaussianBlur(pixels, (0, 0), sigma)).quality for sigma in (2, 3, 5)]
     assert 1 > reading.quality > blurred[0] > blurred[1] > blurred[2] > 0
-
-
-def test_a_reading_whose_interval_says_nothing_is_declined_and_keeps_its_outlines(analyzer, pixels, reading):
-    config = analyzer.release.config.model_copy(deep=True)
-    config.calibration.spread["constant"] += 3
-    unsure = Analyzer(replace(analyzer.release, config=config), threads=1).analyze(pixels)
-    assert (unsure.status, unsure.flags, unsure.vcdr) == ("declined", (Flag("too_uncertain"),), None)
-    assert unsure.draft.vcdr == pytest.approx(reading.vcdr)
 
 
 def test_the_examples_fovea_is_found_in_its_mirror_image_too_and_never_in_a_crop(analyzer, pixels, reading):

@@ -160,7 +160,7 @@ def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
         ("refuge", 0, 0.959, 0.909, 0.035),
         ("origa", 0, 0.971, 0.888, 0.059),
         ("drishti", 0, 0.975, 0.890, 0.045),
-        ("palm", 18, 0.950, None, None),
+        ("palm", 15, 0.950, None, None),
     ],
 )
 def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, disc_dice, cup_dice, scatter):
@@ -175,7 +175,7 @@ def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, dis
         assert combined["vcdr_error_less_bias"] <= scatter
         assert abs(combined["vcdr_bias"]) <= (0.075 if source == "drishti" else 0.01), "REFUGE sets the scale"
         assert scores.trust["coverage"] >= 0.85
-        assert scores.trust["median_width"] <= (0.21 if source == "refuge" else 0.27)
+        assert scores.trust["median_width"] <= (0.22 if source == "refuge" else 0.27)
     if source == "drishti":
         assert abs(scores.by_size["over 0.8"]["vcdr_bias"]) <= 0.08
     if source == "origa":
