@@ -92,8 +92,7 @@ class Recipe(Settings):
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)
     # In the outline loss. The specialists' discs are learnt well, and a model's would only blur how they draw them.
     model_labelled_disc_weight: float = Field(default=0.15, ge=0, le=1)
-    # Every so many steps, YOLOv8 sees a few wide views as stock ultralytics would give them. Without those, nothing
-    # holds `YOLO("yolo.pt")` to whole photographs, and it drifts. 0 is never.
+    # Every so many steps, YOLOv8 sees a few wide views as stock ultralytics would give them. 0 is never.
     wide_views_every: NonNegativeInt = 8
     # The ONNX files compute in 8-bit integers, which is about twice as fast on a CPU.
     int8: bool = True
