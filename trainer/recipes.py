@@ -132,7 +132,7 @@ def _shortened(recipe: Recipe, **schedule: float) -> Recipe:
 _DEFAULT = Recipe(
     locator=Schedule(
         size=192,
-        epochs=4,
+        epochs=8,
         steps_per_epoch=1000,
         batch=12,
         learning_rate=1e-3,
@@ -144,7 +144,7 @@ _DEFAULT = Recipe(
     unet=Schedule(
         size=160, epochs=9, steps_per_epoch=1000, batch=12, learning_rate=1e-3, cup_balance=0.4, frozen_blocks=1
     ),
-    yolo=Schedule(size=160, epochs=4, steps_per_epoch=1000, batch=16, learning_rate=6e-4, cup_balance=0.4),
+    yolo=Schedule(size=160, epochs=12, steps_per_epoch=1000, batch=16, learning_rate=1.2e-3, cup_balance=0.4),
     glaucoma_loss=0.05,
 )
 RECIPES = {

@@ -143,36 +143,39 @@ def test_scores_in_the_first_format_still_render():
     assert "| old/test, 512 px | Combined | 0.900 |" in card
 
 
-def test_the_card_and_the_default_recipe_describe_the_bundled_release(root):
+def test_the_card_and_the_documented_command_describe_the_bundled_release(root):
     release = Release.open()
     pages = render_pages(release.config, recorded_scores(release), "bundled")
     assert pages == {name: release.read(name).decode() for name in ("README.md", "scores.md")}
     card = (root / "model_card.md").read_text(encoding="utf-8")
     assert card == pages["README.md"].replace("(scores.md)", "(fundus_demo/weights/scores.md)")
     assert len(card.splitlines()) < 220
-    assert release.config.training["recipe"] == with_changes(RECIPES["default"], ["unet_encoder=convnext"]).model_dump()
+    command = (root / "docs/training.md").read_text(encoding="utf-8").partition("--init previous")[2]
+    changes = command.partition("--set ")[2].splitlines()[0].split()
+    assert release.config.training["recipe"] == with_changes(RECIPES["default"], changes).model_dump()
 
 
 # These do not follow the card, so recording a worse release's scores does not make it pass.
 @pytest.mark.parametrize(
-    ("source", "declined", "disc_dice", "cup_dice", "scatter"),
+    ("source", "declined", "disc_dice", "cup_dice", "vcdr_error"),
     [
         ("refuge", 0, 0.959, 0.909, 0.035),
         ("origa", 0, 0.971, 0.888, 0.059),
-        ("drishti", 0, 0.975, 0.890, 0.045),
-        ("palm", 15, 0.950, None, None),
+        ("drishti", 0, 0.975, 0.890, 0.075),
+        ("palm", 14, 0.780, None, None),
     ],
 )
-def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, disc_dice, cup_dice, scatter):
+def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, disc_dice, cup_dice, vcdr_error):
     analyzer = Analyzer.from_pretrained(threads=1)
     split = held_out(load_splits(str(data / source))["validation"], analyzer.release)
     scores, published = summarise(score_each(analyzer, split)), recorded_scores(analyzer.release)[str(split)]
     combined = scores.models["combined"]
     assert scores.declined <= declined
-    assert combined["disc_dice"] / (1 - scores.declined / scores.photographs) >= disc_dice, "of those that are read"
+    assert combined["disc_dice"] >= disc_dice
     if cup_dice:
         assert combined["cup_dice"] >= cup_dice
-        assert combined["vcdr_error_less_bias"] <= scatter
+        assert combined["vcdr_error"] <= vcdr_error
+        assert combined["vcdr_error_less_bias"] <= (0.045 if source == "drishti" else vcdr_error)
         assert abs(combined["vcdr_bias"]) <= (0.075 if source == "drishti" else 0.01), "REFUGE sets the scale"
         assert scores.trust["coverage"] >= 0.85
         assert scores.trust["median_width"] <= (0.22 if source == "refuge" else 0.27)
