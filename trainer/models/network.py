@@ -16,6 +16,8 @@ class Network(nn.Module):
 
     outputs: ClassVar[tuple[str, ...]]
     encoder: Encoder
+    # Patterns for the layers that stay in floating point in an integer model, as rounding them makes readings noisy.
+    never_rounded: tuple[str, ...] = ()
 
     def loss(self, batch: Tensors) -> Tensor:
         raise NotImplementedError

@@ -44,6 +44,9 @@ class UNet(EncoderDecoder):
         weights = recipe.encoder_weights
         encoder = MobileNetV2(weights) if recipe.unet_encoder == "mobilenetv2" else ConvNeXtAtto(bool(weights))
         super().__init__(encoder, recipe)
+        if isinstance(encoder, ConvNeXtAtto):
+            # All that touches the residual stream, where a few channels are far larger than the rest.
+            self.never_rounded = "stem", "conv_dw", "Mul", "Add", "Resize", "Concat", r"decoder\.\d\.0\."
         deepest, *skips = reversed(encoder.channels)
         self.decoder = nn.ModuleList(
             nn.Sequential(convolution(below + skip, width, 1), convolution(width, width, 3))

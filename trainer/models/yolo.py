@@ -18,6 +18,8 @@ class YoloNetwork(SegmentationNetwork):
     """An ROI holds one disc and one cup, so there is no suppression."""
 
     outputs = ("logits", "confidence")
+    # These have so few channels that integers would not make them faster.
+    never_rounded = (r"model\.[012]\.",)
 
     def __init__(self, model: SegmentationModel, recipe: Recipe) -> None:
         super().__init__()

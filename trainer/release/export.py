@@ -37,7 +37,7 @@ def export_onnx(network: Network, size: int, path: Path, typical: Sequence[Pixel
         )
     model = onnxslim.slim(onnx.load_from_string(exported.getvalue()))
     if typical:
-        quantise(model, typical, path)
+        quantise(model, network, typical, path)
     else:
         _store_kernels_in_half(model.graph)
         onnx.save(model, path)

@@ -1,6 +1,7 @@
-"""Makes a network compute in 8-bit integers, without shifting its readings."""
+"""Makes a network compute in 8-bit integers, without shifting its readings or making them noisy."""
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from fundus_demo.core.geometry import Pixels
+from trainer.models.network import Network
 
 # Convolutions, and what lies between them. Anything after the last convolution stays in floating point.
 IN_INTEGERS = ("Conv", "Add", "Mul", "Sigmoid", "Relu", "Clip", "Concat", "Slice", "Split", "Resize", "MaxPool")
@@ -19,11 +21,17 @@ LARGEST_WEIGHT = 64
 VIEWS_FOR_BIASES = 64
 
 
+def _is_rounded(layer: str, network: Network) -> bool:
+    """`layer` is its name in torch or in ONNX."""
+    return not any(re.search(pattern, layer.replace("/", ".")) for pattern in network.never_rounded)
+
+
 @torch.no_grad()
-def round_weights(network: nn.Module, typical: Sequence[Pixels]) -> None:
+def round_weights(network: Network, typical: Sequence[Pixels]) -> None:
     """Rounding shifts each channel's mean, which would move every outline one way. The biases take that back."""
     batch = torch.from_numpy(np.stack(typical[:VIEWS_FOR_BIASES]))
-    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d) and layer.out_channels > 2]
+    rounded = (layer for name, layer in network.named_modules() if _is_rounded(name, network))
+    layers = [layer for layer in rounded if isinstance(layer, nn.Conv2d) and layer.out_channels > 2]
     means: dict[nn.Module, Tensor] = {}
 
     def keep_mean(layer: nn.Conv2d, _: object, output: Tensor) -> Tensor:
@@ -50,14 +58,14 @@ class _Inputs(quantization.CalibrationDataReader):
         return next(({"pixels": view[None]} for view in self._views), None)
 
 
-def quantise(model: onnx.ModelProto, typical: Sequence[Pixels], path: Path) -> None:
+def quantise(model: onnx.ModelProto, network: Network, typical: Sequence[Pixels], path: Path) -> None:
     logging.disable(logging.WARNING)  # it advises preprocessing, which onnxslim has done
     try:
         quantization.quantize_static(
             model,
             path,
             _Inputs(typical),
-            nodes_to_quantize=_between_convolutions(model.graph),
+            nodes_to_quantize=[name for name in _between_convolutions(model.graph) if _is_rounded(name, network)],
             op_types_to_quantize=list(IN_INTEGERS),
             per_channel=True,
             reduce_range=True,

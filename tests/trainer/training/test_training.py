@@ -214,19 +214,19 @@ def test_a_folder_in_use_is_not_overwritten(run, release, dataset):
         run(dataset, "--resume")
 
 
-def test_integers_do_not_shift_the_outlines(pixels, reading, tmp_path):
+@pytest.mark.parametrize(("name", "checkpoint"), [("unet", "unet.safetensors"), ("yolo", "yolo.pt")])
+def test_integers_neither_shift_the_readings_nor_scatter_them(pixels, reading, tmp_path, name, checkpoint):
     rng = np.random.default_rng(0)
     boxes = [Box(*(reading.roi + rng.normal(0, 12, 4))) for _ in range(24)]
     views = [roi.View(pixels, box) for box in boxes]
     vcdrs = []
     for typical in ([], [view.seen(160)[0] for view in views[:12]]):
-        export_onnx(
-            open_network("unet", BUNDLED / "unet.safetensors", RECIPES["default"]), 160, tmp_path / "u", typical
-        )
+        export_onnx(open_network(name, BUNDLED / checkpoint, RECIPES["default"]), 160, tmp_path / "u", typical)
         session = Session((tmp_path / "u").read_bytes(), 160, threads=1)
         vcdrs.append([segment(session, view).vcdr for view in views[12:]])
     assert b"DequantizeLinear" in (tmp_path / "u").read_bytes()
     assert np.mean(vcdrs[1]) == pytest.approx(np.mean(vcdrs[0]), abs=0.005)
+    assert np.std(np.subtract(*vcdrs)) < 0.003
 
 
 @pytest.mark.parametrize("source", ["refuge", "origa", "drishti"])
