@@ -48,9 +48,23 @@ class Schedule(Settings):
     # Of the views, those that are drawn from the photographs with a marked fovea, if there are any.
     fovea_share: float = Field(default=0, ge=0, lt=1)
 
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+    def rate_share(self, step: int) -> float:
+        """Of `learning_rate`, at a step counted from 0."""
+        turn = math.pi * self.cosine_decay
+        return min((step + 1) / (WARM_UP_SHARE * self.steps), (1 + math.cos(turn * step / self.steps)) / 2)
+
+    @property
+    def average_decay(self) -> float:
+        """The moving average reaches back over about a tenth of the steps."""
+        return max(1 - 10 / self.steps, 0)
+
 
 class TeacherSchedule(Schedule):
-    """The teacher trains only where there are model-labelled outlines for it to draw again. 0 epochs is no teacher."""
+    """0 epochs is no teacher."""
 
     size: int = Field(ge=56, multiple_of=14)
 
@@ -87,6 +101,8 @@ class Recipe(Settings):
     cut_masks_to_box: bool = False
     # The U-Net also learns to tell glaucoma, with this weight. That output is not saved.
     glaucoma_loss: NonNegativeFloat = 0
+    # With a teacher, YOLOv8 also learns to tell the teacher's features, with this weight.
+    feature_loss: NonNegativeFloat = 20
     # The augmentation. "papers" is flips for the U-Net and the locator, and ultralytics' own for YOLOv8.
     views: Literal["cameras", "papers"] = "cameras"
     cup_resize_chance: float = Field(default=0.15, ge=0, le=1)

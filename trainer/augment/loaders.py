@@ -13,6 +13,7 @@ from fundus_demo.core.geometry import Floats
 from fundus_demo.measures.diameters import vcdr
 from fundus_demo.models import roi
 from trainer.augment.views import LabelledView, random_roi
+from trainer.data.features import CELLS, CHANNELS
 from trainer.data.samples import Sample
 from trainer.recipes import Recipe, Schedule
 
@@ -45,6 +46,7 @@ def to_tensors(view: LabelledView, standardise: bool = True, disc_weight: float 
         "labelled": np.array([True, view.cup is not None or view.disc is None]),
         "weights": np.array([disc_weight, 1], np.float32),
         "fovea_xy": np.zeros(2, np.float32) if view.fovea is None else (view.fovea / size).astype(np.float32),
+        "features": np.zeros((CELLS, CELLS, CHANNELS), np.float32) if view.features is None else view.features,
         # An unknown label, None, becomes NaN.
         **{name: np.array(getattr(view, name), np.float32) for name in YES_OR_NO_LABELS},
     }

@@ -33,6 +33,7 @@ class LabelledView:
     # Where it is, which may be outside the view, and whether it can be seen there.
     fovea: Floats | None = None
     fovea_seen: bool | None = None
+    features: Floats | None = None
 
 
 def window_of(sample: Sample, recipe: Recipe) -> Box:
@@ -81,7 +82,7 @@ def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> Lab
     assert view.disc
     if view.cup and rng.random() < recipe.cup_resize_chance:
         pixels, cup = resize_cup(view.pixels, view.disc, view.cup, rng.uniform(-0.5, 0.55))
-        view = replace(view, pixels=pixels, cup=cup, glaucoma=None)
+        view = replace(view, pixels=pixels, cup=cup, glaucoma=None, features=None)
     if rng.random() < 0.03:
         glare = add_reflection(view.pixels, rng.uniform(0, size, 2), size * rng.uniform(0.08, 0.3), rng)
         view = replace(view, pixels=glare)
@@ -91,6 +92,7 @@ def random_roi(sample: Sample, size: int, recipe: Recipe, rng: Generator) -> Lab
         assert view.disc
         margins = rng.uniform(-0.25 if rng.random() < 0.2 else 0, 0.35, 4) * view.disc.box.longer_side
         pixels = _border(pixels, Box(*(view.disc.box + margins * [-1, -1, 1, 1])), int(rng.random() < 0.15) * 255)
+        view = replace(view, features=None)
     return replace(view, pixels=pixels)
 
 
@@ -182,6 +184,7 @@ def _look(sample: Sample, from_grid: Floats, size: int) -> LabelledView:
         None if sample.left_eye is None else sample.left_eye != mirrored,
         glaucoma=sample.glaucoma,
         fovea=None if sample.fovea is None else to_grid @ [*sample.fovea, 1],
+        features=sample.features and sample.features.seen(from_grid, size),
     )
 
 

@@ -14,6 +14,7 @@ from fundus_demo.core.geometry import Floats, Outline, Pixels, frame_of
 from fundus_demo.core.masks import CUP, OUTSIDE
 from fundus_demo.files.polygons import mask_to_polygons
 from fundus_demo.models import roi
+from trainer.data.features import Features
 from trainer.data.sources import Labelled, Split
 from trainer.recipes import Recipe
 
@@ -35,6 +36,7 @@ class Sample:
     mask_doubt: float | None = None  # None: people drew the mask
     same_eye: str | None = None
     fovea: Floats | None = None  # None: unknown
+    features: Features | None = None  # None: there is no teacher
 
 
 @dataclass

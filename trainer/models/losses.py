@@ -38,6 +38,11 @@ def outline_loss(logits: Tensor, regions: Tensor, counted: Tensor) -> Tensor:
     return masked_mean(cross_entropy, counted) + masked_mean(1 - dice(logits.sigmoid(), true), present)
 
 
+def feature_loss(predicted: Tensor, true: Tensor) -> Tensor:
+    """One less the cosine between each cell's features. A cell counts by its true features' length, which may be 0."""
+    return masked_mean(1 - functional.cosine_similarity(predicted.float(), true, dim=-1), true.norm(dim=-1))
+
+
 def masked_mean(values: Tensor, counted: Tensor) -> Tensor:
     return (values * counted).sum() / counted.sum().clamp(min=1)
 

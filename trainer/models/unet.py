@@ -72,6 +72,11 @@ class Teacher(EncoderDecoder):
             self.decoder.extend([nn.ConvTranspose2d(wide, narrow, 2, stride=2), convolution(narrow, narrow, 3)])
         self.head = nn.Conv2d(widths[-1], 2, 1)
 
+    def teach(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits, and the deepest features."""
+        levels = self.encoder(pixels)
+        return self._decode(levels), functional.normalize(levels[-1].float())
+
     def _decode(self, levels: list[Tensor]) -> Tensor:
         return self.head(self.decoder(torch.cat(levels, dim=1)))
 

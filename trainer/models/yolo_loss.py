@@ -1,11 +1,13 @@
-"""YOLOv8's criterion with the Focal-EIoU box loss, and a mask loss that does not stop at the box."""
+"""YOLOv8's criterion with the Focal-EIoU box loss, a mask loss that does not stop at the box, and distillation."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from ultralytics.utils.loss import BboxLoss, v8DetectionLoss, v8SegmentationLoss
 
+from trainer.data.features import CELLS
 from trainer.models import losses
 from trainer.recipes import Recipe
 
@@ -27,13 +29,17 @@ class FocalEIoULoss(BboxLoss):
 
 
 def build_criterion(model: nn.Module, recipe: Recipe) -> v8DetectionLoss:
-    criterion = v8SegmentationLoss(model) if recipe.mask_loss == "stock" else DiscCupCriterion(model)
+    criterion = v8SegmentationLoss(model) if recipe.mask_loss == "stock" else DiscCupCriterion(model, recipe)
     if recipe.box_loss == "focal-eiou":
         criterion.bbox_loss = FocalEIoULoss(criterion.reg_max, recipe.focal_eiou_gamma).to(criterion.device)
     return criterion
 
 
 class DiscCupCriterion(v8DetectionLoss):
+    def __init__(self, model: nn.Module, recipe: Recipe) -> None:
+        super().__init__(model)
+        self.to_teacher, self.feature_gain = getattr(model, "to_teacher", None), recipe.feature_loss
+
     def loss(self, preds: dict[str, Tensor], batch: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:
         # An unlabelled cup is not an absent one: it costs nothing to find it.
         self.class_weights = batch["labelled"][:, None]
@@ -46,4 +52,10 @@ class DiscCupCriterion(v8DetectionLoss):
         coefficients = preds["mask_coefficient"].transpose(1, 2).take_along_dim(drawn[..., None], dim=1)
         logits = torch.einsum("bck,bkhw->bchw", coefficients, preds["proto"])
         mask_loss = MASK_GAIN * losses.outline_loss(logits, batch["regions"], owns.any(-1) * batch["weights"])
-        return torch.cat([detection_losses, mask_loss[None]]) * len(logits), {**items, "seg_loss": mask_loss.detach()}
+        own = {"seg_loss": mask_loss}
+        if self.to_teacher:
+            neck = torch.cat([functional.adaptive_avg_pool2d(level, CELLS) for level in preds["feats"]], dim=1)
+            told = self.to_teacher(neck).permute(0, 2, 3, 1)
+            own["feature_loss"] = self.feature_gain * losses.feature_loss(told, batch["features"])
+        total = torch.cat([detection_losses, torch.stack([*own.values()])]) * len(logits)
+        return total, items | {name: loss.detach() for name, loss in own.items()}

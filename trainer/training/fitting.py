@@ -1,6 +1,5 @@
 """The training loop of every network but YOLOv8."""
 
-import math
 import time
 from collections import defaultdict
 from typing import Any
@@ -12,23 +11,19 @@ from tqdm import tqdm
 from fundus_demo.core.errors import FundusError
 from trainer.augment import loaders
 from trainer.models.network import Network
-from trainer.recipes import WARM_UP_SHARE, Schedule
+from trainer.recipes import Schedule
 from trainer.training.run import Run
 
 
-def fit(
-    network: Network, run: Run, schedule: Schedule, random_view: loaders.RandomView, plain_view: loaders.PlainView
-) -> Network:
+def fit[Trained: Network](
+    network: Trained, run: Run, schedule: Schedule, random_view: loaders.RandomView, plain_view: loaders.PlainView
+) -> Trained:
     """Train to the end of the schedule, from the run's last checkpoint if it has one. Gives the averaged weights."""
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     network.encoder.freeze(schedule.frozen_blocks)
-    steps = schedule.epochs * schedule.steps_per_epoch
     optimizer = torch.optim.AdamW(_groups(network, schedule), fused=True)
-    turn = math.pi * schedule.cosine_decay
-    scheduler = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(turn * step / steps)) / 2)
-    )
-    average = ModelEmaV3(network, decay=max(1 - 10 / steps, 0), use_warmup=True, warmup_power=1)
+    scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, schedule.rate_share)
+    average = ModelEmaV3(network, decay=schedule.average_decay, use_warmup=True, warmup_power=1)
     parts = {"network": network, "average": average, "optimizer": optimizer, "scheduler": scheduler}
 
     checkpoint = run.folder / "last.pt"

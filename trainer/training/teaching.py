@@ -1,50 +1,51 @@
-"""Better model-labelled outlines: a large model may draw them again, and two of one eye are averaged."""
+"""A teacher adds its features and draws model-labelled outlines again, and two outlines of one eye are averaged."""
 
 from dataclasses import replace
-from itertools import permutations
+from itertools import batched, permutations
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from fundus_demo.core.geometry import Outline
+from fundus_demo.core.geometry import Box, Outline
 from fundus_demo.measures.segmentation import Segmentation
 from fundus_demo.models import roi
 from fundus_demo.models.tracing import RAYS, trace
 from fundus_demo.pipeline.alignment import Patch, align
 from trainer.augment import views
+from trainer.data.features import CHANNELS, Features
 from trainer.data.samples import Sample, Samples
-from trainer.models.network import Network
 from trainer.models.unet import Teacher
 from trainer.training.fitting import fit
 from trainer.training.run import Run
 
-# Each look's size against the ROI's, and whether it is mirrored.
-LOOKS = (0.92, False), (0.97, True), (1.03, False), (1.08, True)
+# The teacher sees a little more than the ROI, so that its features cover most views.
+ZOOM = 1.08
 PHOTOGRAPHS_AT_ONCE = 8
 
 
 def to_outline(run: Run) -> Samples:
     """What YOLOv8 and the U-Net learn from. Outlines that people drew stay as they are."""
-    by_people = [sample for sample in run.samples.train if sample.mask_doubt is None]
-    by_model = [sample for sample in run.samples.train if sample.mask_doubt is not None]
-    if by_model and run.recipe.teacher.epochs:
-        by_model = _taught(by_model, run)
-    by_model = [sample for sample in by_model if sample.cup]
+    samples = _taught(run) if run.recipe.teacher.epochs else run.samples.train
+    by_people = [sample for sample in samples if sample.mask_doubt is None]
+    by_model = [sample for sample in samples if sample.mask_doubt is not None and sample.cup]
     averaged = with_repeats_averaged(by_model) if run.recipe.average_repeats else by_model
     return replace(run.samples, train=by_people + averaged)
 
 
-def _taught(samples: list[Sample], run: Run) -> list[Sample]:
-    drawn = run.folder / "outlines.npy"
-    if not drawn.exists():
-        np.save(partial := drawn.with_suffix(".partial.npy"), _draw(_train_teacher(run), samples, run))
-        partial.replace(drawn)
-    found = zip(samples, np.load(drawn), strict=True)
-    return [_redrawn(sample, looks) for sample, looks in found if np.isfinite(looks).all()]
+def _taught(run: Run) -> list[Sample]:
+    boxes = [roi.around(sample.disc.box, ZOOM * run.recipe.roi_diameters) for sample in run.samples.train]
+    kept = run.folder / "lessons.npz"
+    if not kept.exists():
+        points, features = _look_at_all(_train_teacher(run), boxes, run)
+        np.savez(partial := kept.with_suffix(".partial.npz"), points=points, features=features)
+        partial.replace(kept)
+    with np.load(kept) as lessons:
+        each = zip(run.samples.train, lessons["points"], Features.of_each(lessons["features"], boxes), strict=True)
+    return [replace(_redrawn(sample, looks), features=features) for sample, looks, features in each]
 
 
-def _train_teacher(run: Run) -> Network:
+def _train_teacher(run: Run) -> Teacher:
     run.folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(run.recipe.seed)
     labelled = [sample for sample in run.samples.train if sample.cup or sample.mask_doubt is None]
@@ -53,27 +54,33 @@ def _train_teacher(run: Run) -> Network:
 
 
 @torch.no_grad()
-def _draw(teacher: Network, samples: list[Sample], run: Run) -> np.ndarray:
-    """Points by photograph, look, part and ray. NaN where the teacher found nothing."""
-    points, size = np.full((len(samples), len(LOOKS), 2, *RAYS.shape), np.nan), run.recipe.teacher.size
-    for start in tqdm(range(0, len(samples), PHOTOGRAPHS_AT_ONCE), "teacher draws", unit="step"):
-        some = samples[start : start + PHOTOGRAPHS_AT_ONCE]
-        for look, (zoom, mirrored) in enumerate(LOOKS):
-            boxes = [roi.around(sample.disc.box, zoom * run.recipe.roi_diameters) for sample in some]
-            crops = [roi.crop(sample.pixels, box, size, size) for sample, box in zip(some, boxes, strict=True)]
-            pixels = torch.from_numpy(np.stack([roi.standardise(crop) for crop in crops])).to(run.device)
-            with torch.autocast(run.device.type, torch.bfloat16, enabled=run.mixed_precision):
-                logits = teacher(pixels.flip(2))[0].flip(3) if mirrored else teacher(pixels)[0]
-            for number, (maps, box) in enumerate(zip(logits.float().cpu().numpy(), boxes, strict=True), start):
-                for part, outline in enumerate(trace(each, box) for each in maps):
-                    points[number, look, part] = outline.points if outline else np.nan
-    return points
+def _look_at_all(teacher: Teacher, boxes: list[Box], run: Run) -> tuple[np.ndarray, np.ndarray]:
+    """Each box is seen as it is, and mirrored.
+
+    Gives points by photograph, look, part and ray, NaN where the teacher found nothing; and the looks' mean features.
+    """
+    points, features = np.full((len(boxes), 2, 2, *RAYS.shape), np.nan), []
+    size = run.recipe.teacher.size
+    for some in tqdm([*batched(range(len(boxes)), PHOTOGRAPHS_AT_ONCE, strict=False)], "teacher draws", unit="step"):
+        crops = [roi.standardise(roi.crop(run.samples.train[one].pixels, boxes[one], size, size)) for one in some]
+        pixels = torch.from_numpy(np.stack(crops)).to(run.device)
+        with torch.autocast(run.device.type, torch.bfloat16, enabled=run.mixed_precision):
+            plain, mirrored = teacher.teach(pixels), [maps.flip(3) for maps in teacher.teach(pixels.flip(2))]
+        features.append(((plain[1] + mirrored[1]) / 2)[:, :CHANNELS].permute(0, 2, 3, 1).half().cpu().numpy())
+        for number, looks in zip(some, torch.stack([plain[0], mirrored[0]], 1).float().cpu().numpy(), strict=True):
+            for look_and_part in np.ndindex(2, 2):
+                if outline := trace(looks[look_and_part], boxes[number]):
+                    points[number, *look_and_part] = outline.points
+    return points, np.concatenate(features)
 
 
 def _redrawn(sample: Sample, looks: np.ndarray) -> Sample:
-    """How far the mirrored looks differ from the others is the new doubt."""
-    halves = looks[0::2].mean(axis=0), looks[1::2].mean(axis=0)
-    doubt = np.mean([Outline(one).gaps(Outline(other)).mean() for one, other in zip(*halves, strict=True)])
+    """How far the two looks differ is the new doubt."""
+    if sample.mask_doubt is None:
+        return sample
+    if not np.isfinite(looks).all():
+        return replace(sample, cup=None)
+    doubt = np.mean([Outline(one).gaps(Outline(other)).mean() for one, other in zip(*looks, strict=True)])
     both = Segmentation(*sample.pixels.shape[:2], *map(Outline, looks.mean(axis=0)))
     assert both.disc
     return replace(sample, disc=both.disc, cup=both.cup, mask_doubt=float(doubt / both.disc.box.longer_side))

@@ -11,6 +11,7 @@ from ultralytics.models.yolo.segment import SegmentationTrainer
 from ultralytics.nn.tasks import SegmentationModel, load_checkpoint
 
 from trainer.augment import loaders, views
+from trainer.data.features import CHANNELS
 from trainer.models.encoders import unit_range
 from trainer.models.yolo import CLASSES, YoloNetwork
 from trainer.models.yolo_loss import build_criterion
@@ -96,7 +97,10 @@ class FocalEIoUTrainer(SegmentationTrainer):
 
 
 class CameraViewsTrainer(FocalEIoUTrainer):
-    """Our views take the place of ultralytics' folder and augmentation."""
+    """Our views take the place of ultralytics' folder and augmentation, and our schedule that of its own.
+
+    Its own is made for hundreds of epochs: the rate falls only between them, and the average needs 10,000 steps to begin.
+    """
 
     share_without_mosaic = 0.0  # there is no mosaic to close
 
@@ -107,8 +111,17 @@ class CameraViewsTrainer(FocalEIoUTrainer):
         )
         self.add_callback("on_train_epoch_start", lambda _: self._begin_epoch())
 
+    def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> SegmentationModel:
+        model = super().get_model(cfg, weights, verbose)
+        if self.run.recipe.teacher.epochs and self.run.recipe.feature_loss:
+            # Beside the stock layers, so that it is trained and resumed, but never released.
+            neck = sum(branch[0].conv.in_channels for branch in model.model[-1].cv2)
+            model.to_teacher = getattr(weights, "to_teacher", torch.nn.Conv2d(neck, CHANNELS, 1)).requires_grad_()
+        return model
+
     def _begin_epoch(self) -> None:
         self.numbers.epoch, self.step = self.epoch, self.epoch * len(self.loader)
+        self.ema.decay = lambda updates: min(1 - 1 / updates, self.run.recipe.yolo.average_decay)
 
     def pictures(self) -> str:
         return ""
@@ -117,6 +130,8 @@ class CameraViewsTrainer(FocalEIoUTrainer):
         return self.loader
 
     def preprocess_batch(self, batch: loaders.Tensors) -> loaders.Tensors:
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["initial_lr"] * self.run.recipe.yolo.rate_share(self.step)
         self.step += 1
         self._model_train()
         if (every := self.run.recipe.wide_views_every) and not self.step % every:

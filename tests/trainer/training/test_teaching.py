@@ -1,19 +1,29 @@
-"""Where model-labelled outlines come from."""
+"""Where model-labelled outlines and the teacher's features come from."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from scipy.ndimage import map_coordinates
 
+from fundus_demo.core.geometry import Box
 from fundus_demo.core.masks import CUP, OUTSIDE
 from fundus_demo.measures.diameters import vcdr
+from fundus_demo.models import roi
 from tests.fundus_demo.visiting import again, stranger
+from trainer.augment import views
+from trainer.data.features import CELLS, CHANNELS, Features
 from trainer.data.prelabel import prelabelled
 from trainer.data.samples import Sample, Samples
 from trainer.data.sources import Labelled
+from trainer.models.losses import feature_loss
 from trainer.recipes import RECIPES, with_changes
 from trainer.training import teaching
+from trainer.training.catalogue import train_network
+from trainer.training.checkpoints import load_yolo
 from trainer.training.run import Run
 
 
@@ -37,16 +47,17 @@ def test_two_photographs_of_one_eye_teach_the_same_cup_and_a_stranger_keeps_its_
 def test_the_teacher_draws_a_models_outlines_again_and_never_a_persons(sample, tmp_path, monkeypatch):
     def draws_rings(pixels):
         """A disc that fills the ROI as it should, and a cup of 0.7 that lies above its middle."""
-        y, x = np.indices((56, 56)) / 56 + 1 / 112 - 0.5
+        y, x = (np.indices((56, 56)) / 56 + 1 / 112 - 0.5) * teaching.ZOOM
         maps = [1 / 3.2 - np.hypot(x, y), 0.7 / 3.2 - np.hypot(x, y + 0.05)]
-        return (torch.tensor(np.array([maps] * len(pixels)) * 50),)
+        return torch.tensor(np.array([maps] * len(pixels)) * 50), torch.randn(len(pixels), 384, 4, 4)
 
-    monkeypatch.setattr(teaching, "_train_teacher", lambda run: draws_rings)
+    monkeypatch.setattr(teaching, "_train_teacher", lambda run: SimpleNamespace(teach=draws_rings))
     by_person, cupless = replace(sample, mask_doubt=None), replace(sample, cup=None, same_eye=None)
     recipe = with_changes(RECIPES["smoke"], ["teacher.epochs=1"])
     run = Run(Samples([by_person, cupless]), recipe, tmp_path, None, torch.device("cpu"), 0)
     kept, taught = teaching.to_outline(run).train
-    assert kept is by_person
+    assert (kept.disc, kept.cup) == (by_person.disc, by_person.cup)
+    assert np.linalg.norm(kept.features.values, axis=-1) == pytest.approx(1, abs=0.01)
     assert vcdr(taught.disc, taught.cup) == pytest.approx(0.7, abs=0.01)
     assert taught.disc.box.height == pytest.approx(sample.disc.box.longer_side, rel=0.01)
     assert taught.cup.centre[1] < taught.disc.centre[1]
@@ -54,12 +65,39 @@ def test_the_teacher_draws_a_models_outlines_again_and_never_a_persons(sample, t
     assert teaching.to_outline(run).train[1].cup.area == taught.cup.area, "a resumed run does not train it again"
 
 
-def test_the_teacher_trains(sample, tmp_path):
-    recipe = with_changes(RECIPES["smoke"], ["teacher.epochs=1", "teacher.size=56"])
-    run = Run(Samples([sample], [sample]), recipe, tmp_path, None, torch.device("cpu"), 0)
-    teaching.to_outline(run)
-    assert np.load(tmp_path / "outlines.npy").shape == (1, len(teaching.LOOKS), 2, 128, 2)
-    assert '"cup_dice"' in (tmp_path / "log.jsonl").read_text()
+@pytest.mark.parametrize("seed", range(8))
+def test_a_views_features_are_those_of_the_places_that_it_shows(sample, seed):
+    """Each cell's features are its own place, so the view's cell under the disc's centre must name that centre."""
+    box = roi.around(sample.disc.box, 4)
+    values = np.zeros((13, 13, CHANNELS))
+    values[..., :2] = box[:2] + (np.moveaxis(np.indices((13, 13))[::-1], 0, -1) + 0.5) * box.width / 13
+    marked = replace(sample, features=Features(values, box), fovea=sample.disc.centre + np.array([30, -20]))
+    view = views.flipped_roi(marked, 160, RECIPES["default"], np.random.default_rng(seed))
+    x, y = view.fovea * CELLS / 160 - 0.5
+    named = [map_coordinates(view.features[..., axis], [[y], [x]], order=1)[0] for axis in (0, 1)]
+    assert named == pytest.approx(marked.fovea, abs=2)
+
+
+def test_features_beyond_what_the_teacher_saw_cost_nothing():
+    whole = Box(0, 0, 100, 100).from_grid(160, 160)
+    true = torch.from_numpy(Features(np.ones((8, 8, CHANNELS)), Box(0, 0, 40, 40)).seen(whole, 160))
+    told = torch.ones_like(true)
+    told[4:], told[:, 4:] = -1, -1
+    assert feature_loss(told, true) == pytest.approx(0, abs=1e-5)
+    assert feature_loss(-told, true) == pytest.approx(2, abs=1e-5)
+
+
+def test_the_teacher_trains_and_yolo_learns_its_features_but_is_released_without_them(sample, tmp_path):
+    recipe = with_changes(RECIPES["smoke"], ["teacher.epochs=1", "teacher.size=56", "yolo.learning_rate=1e-3"])
+    by_person = replace(sample, mask_doubt=None)
+    samples = Samples([by_person, replace(by_person, pixels=sample.pixels // 2 + 20)], [sample])
+    run = Run(samples, recipe, tmp_path / "teacher", None, torch.device("cpu"), 0)
+    run = replace(run, samples=teaching.to_outline(run), folder=tmp_path / "yolo")
+    assert '"cup_dice"' in (tmp_path / "teacher/log.jsonl").read_text()
+    train_network("yolo", run, tmp_path / "yolo.pt")
+    first, last = pd.read_csv(tmp_path / "yolo/results.csv")["train/feature_loss"]
+    assert 0 < last < first
+    assert not hasattr(load_yolo(tmp_path / "yolo.pt"), "to_teacher")
 
 
 def test_a_photograph_with_no_labels_gets_the_starting_models_disc_and_fovea(analyzer, pixels, reading):

@@ -152,6 +152,22 @@ def test_yolo_learns_from_focal_eiou_before_and_after_a_resume(run, tmp_path, mo
     assert (tmp_path / "yolo.pt").exists()
 
 
+def test_yolos_rate_falls_and_its_weights_are_averaged_even_in_one_short_epoch(run, tmp_path, monkeypatch):
+    from trainer.training.yolo_trainer import CameraViewsTrainer
+
+    rates, decays, step = [], [], CameraViewsTrainer.optimizer_step
+
+    def spy(self):
+        step(self)
+        rates.append({group["lr"] for group in self.optimizer.param_groups})
+        decays.append(self.ema.decay(self.ema.updates))
+
+    monkeypatch.setattr(CameraViewsTrainer, "optimizer_step", spy)
+    run(tmp_path, "--only", "yolo", "--set", "yolo.epochs=1", "yolo.steps_per_epoch=20", "yolo.size=64")
+    assert [*rates[0], *rates[10], *rates[19]] == pytest.approx([1e-5, 5e-6, 0], abs=1e-7)
+    assert (decays[0], decays[-1]) == (0, 0.5)
+
+
 @pytest.mark.parametrize("name", ["unet", "locator"])
 def test_a_resumed_run_ends_with_the_same_weights(run, tmp_path, monkeypatch, name):
     run(tmp_path / "whole", "--only", name)
