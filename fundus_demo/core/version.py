@@ -1,3 +1,3 @@
 """Kept in the code, because a Space runs the package without installing it."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"

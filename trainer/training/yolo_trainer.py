@@ -99,7 +99,7 @@ class FocalEIoUTrainer(SegmentationTrainer):
 class CameraViewsTrainer(FocalEIoUTrainer):
     """Our views take the place of ultralytics' folder and augmentation, and our schedule that of its own.
 
-    Its own is made for hundreds of epochs: the rate falls only between them, and the average needs 10,000 steps to begin.
+    Its own is made for hundreds of epochs: the rate falls only between them, and a short run is hardly averaged.
     """
 
     share_without_mosaic = 0.0  # there is no mosaic to close

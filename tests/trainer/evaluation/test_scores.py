@@ -150,8 +150,8 @@ def test_the_card_and_the_documented_command_describe_the_bundled_release(root):
     card = (root / "model_card.md").read_text(encoding="utf-8")
     assert card == pages["README.md"].replace("(scores.md)", "(fundus_demo/weights/scores.md)")
     assert len(card.splitlines()) < 220
-    command = (root / "docs/training.md").read_text(encoding="utf-8").partition("--init previous")[2]
-    changes = command.partition("--set ")[2].splitlines()[0].split()
+    command = (root / "docs/training.md").read_text(encoding="utf-8").partition("--out runs/bundled")[2]
+    changes = command.replace("\\\n", "").partition("--set ")[2].splitlines()[0].split()
     assert release.config.training["recipe"] == with_changes(RECIPES["default"], changes).model_dump()
 
 
