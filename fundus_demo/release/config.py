@@ -14,7 +14,7 @@ from fundus_demo.trust.interval import Calibration
 from fundus_demo.trust.noise import Noise
 from fundus_demo.trust.thresholds import Thresholds
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 BUNDLED = Path(__file__).parents[1] / "weights"
 
 ModelName = Literal["locator", "unet", "yolo"]

@@ -90,8 +90,11 @@ def _by_name(weights: object) -> object:
 
 class Calibration(BaseModel):
     familiar: Familiar
-    # The logarithm of the half-width is linear in the doubts, and the middle's shift is linear in the reading.
+    # The half-width has two independent parts. The photograph's has a logarithm that is linear in the doubts.
     spread: Annotated[dict[str, float], BeforeValidator(_by_name)]
+    # The graders' is what they differ by however clear the photograph is. Releases before format 5 have none.
+    graders: float = 0
+    # The middle's shift is linear in the reading.
     shift: tuple[float, float]
     # By source, under a calibration that was fitted without each photograph, and without its whole source.
     cross_validated: dict[str, Coverage] = {}
@@ -101,7 +104,14 @@ class Calibration(BaseModel):
 
     def half_width(self, evidence: Evidence) -> float:
         doubts = self.familiar.doubts(evidence)
-        return float(np.exp(sum(weight * doubts[name] for name, weight in self.spread.items())))
+        own = np.exp(sum(weight * doubts[name] for name, weight in self.spread.items()))
+        return float(np.hypot(own, self.graders))
+
+    def widened(self, factor: float) -> Self:
+        constant = round(self.spread["constant"] + float(np.log(factor)), 5)
+        return self.model_copy(
+            update={"spread": self.spread | {"constant": constant}, "graders": round(self.graders * factor, 6)}
+        )
 
     def middle(self, evidence: Evidence) -> float:
         return evidence.vcdr + self.shift[0] + self.shift[1] * (evidence.vcdr - 0.5)

@@ -20,6 +20,8 @@ LEAST_DEVIATION = 0.03
 # Of Student's distribution, so that a few gross errors do not decide the weights.
 DEGREES_OF_FREEDOM = 5
 PENALTY = 3.0
+# For laying all of the error on the graders. Where the readings cannot tell, doubts then widen the interval fully.
+GRADERS_COST = 1.0
 # Models can be surer of a blurred copy than of its original, so ranking the copy higher has a cost of its own.
 MISRANKING, RANK_MARGIN = 2.0, 0.1
 # In a rescaling, the parent's calibration counts as this many readings.
@@ -76,13 +78,15 @@ def calibrate(readings: list[Reading], differences: list[Difference], familiar: 
 
 def rescale(parent: Calibration, readings: list[Reading]) -> Calibration:
     """The parent's weights, with a width and a shift that follow the few readings as far as their number warrants."""
-    own = Calibration(familiar=parent.familiar, spread=dict(parent.spread), shift=(0, 0), rescaled_by=len(readings))
+    own = Calibration(
+        familiar=parent.familiar, spread=parent.spread, graders=parent.graders, shift=(0, 0), rescaled_by=len(readings)
+    )
     if readings:
         say = len(readings) / (len(readings) + PARENTS_READINGS)
         own.shift = round(say * float(np.mean([one.true_vcdr - one.evidence.vcdr for one in readings])), 5), 0
         scale = _conformal_scale(own, readings)
         # A few small errors are weak evidence, but a few large ones must widen the interval at once.
-        own.spread["constant"] += round(float(np.log(max(scale, say * scale + 1 - say))), 5)
+        own = own.widened(max(scale, say * scale + 1 - say))
     return own
 
 
@@ -113,24 +117,24 @@ def _fit(readings: list[Reading], differences: list[Difference], familiar: Famil
         return log_scales + (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(squares / DEGREES_OF_FREEDOM)
 
     def loss(parameters: Floats) -> float:
-        slopes, (shift, level), levels = np.split(parameters, [len(names), len(names) + 2])
+        slopes, (shift, level, graders), levels = np.split(parameters, [len(names), len(names) + 3])
         of_pairs = np.logaddexp(2 * first @ slopes, 2 * second @ slopes) / 2 + levels[kind]
-        of_readings = weights @ surprise(errors - shift, own @ slopes + level)
+        both = np.logaddexp(2 * (own @ slopes + level), 2 * graders) / 2
+        of_readings = weights @ surprise(errors - shift, both) + GRADERS_COST * np.exp(2 * (graders - both)).mean()
         of_ranks = MISRANKING * np.logaddexp(0, -worsening @ slopes / RANK_MARGIN).sum()
         return float(of_readings + surprise(sizes, of_pairs).sum() + of_ranks + PENALTY * slopes @ slopes)
 
     # More doubt never narrows an interval, whatever a small validation set suggests.
-    bounds = [(0, None)] * len(names) + [(None, None)] * (2 + len(kinds))
-    best = minimize(loss, [0.1] * len(names) + [0] + [-3] * (1 + len(kinds)), bounds=bounds).x.round(5).tolist()
-    spread = {"constant": 0.0} | {name: weight for name, weight in zip(names, best, strict=False) if weight}
-    fitted = Calibration(familiar=familiar, spread=spread, shift=(best[len(names)], 0))
+    bounds = [(0, None)] * len(names) + [(None, None)] * (3 + len(kinds))
+    best = minimize(loss, [0.1] * len(names) + [0] + [-3] * (2 + len(kinds)), bounds=bounds).x.round(5).tolist()
+    shift, level, graders = best[len(names) : len(names) + 3]
+    spread = {"constant": level} | {name: weight for name, weight in zip(names, best, strict=False) if weight}
+    fitted = Calibration(familiar=familiar, spread=spread, graders=np.exp(graders), shift=(shift, 0))
     # Wide enough for the hardest source, because the next camera may be no easier.
     by_source = ([one for one in readings if one.source == name] for name in sources[counts >= MIN_IN_A_SOURCE])
-    scale = max(_conformal_scale(fitted, group) for group in (readings, *by_source))
-    fitted.spread["constant"] = round(float(np.log(scale)), 5)
-    return fitted
+    return fitted.widened(max(_conformal_scale(fitted, group) for group in (readings, *by_source)))
 
 
 def _conformal_scale(calibration: Calibration, readings: list[Reading]) -> float:
     ratios = [abs(r.true_vcdr - calibration.middle(r.evidence)) / calibration.half_width(r.evidence) for r in readings]
-    return float(np.quantile(ratios, min(COVERAGE * (1 + 1 / len(ratios)), 1), method="inverted_cdf")) + 1e-6
+    return float(np.quantile(ratios, min(COVERAGE * (1 + 1 / len(ratios)), 1), method="inverted_cdf")) * 1.0001

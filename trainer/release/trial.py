@@ -22,6 +22,8 @@ from trainer.release.calibrate import Difference, Reading, calibrate, rescale
 REVIEW_SHARE, TURNED_SHARE = 0.15, 0.005
 # Of the width's growth with the cup. The rest is real doubt: the eyes with large cups give worse photographs.
 GROWTH_ALLOWED = 0.6
+# A reading is declined at twice the width that marks it, but never under half of the scale, and always at most of it.
+USELESS_WIDTHS = 0.5, 0.9
 MIN_FOR_SHARES = 200
 # The locator finds a disc through a dense cataract, but below this no vessel or margin shows on it.
 MIN_CONTRAST = 0.007
@@ -81,6 +83,7 @@ class Trial:
             limits.max_interval_width *= float(
                 np.exp(rescaled.spread["constant"] - parent.calibration.spread["constant"])
             )
+        limits.useless_interval_width = float(np.clip(2 * limits.max_interval_width, *USELESS_WIDTHS))
         if len(self.measured) >= MIN_FOR_SHARES:
             chances = [(one.detection.sideways, one.detection.upside_down) for one in self.measured if one.detection]
             rare = np.quantile(chances, 1 - TURNED_SHARE, axis=0).clip(min=0.5)

@@ -199,7 +199,9 @@ def test_one_photograph_and_several_are_not_mistaken_for_each_other(analyzer, ex
 
 def test_a_reading_that_could_be_anything_is_declined_and_keeps_its_outlines(pixels, reading):
     release = Release.open()
-    release.config.calibration.spread["constant"] += np.log(1.1 / (reading.interval.high - reading.interval.low))
+    release.config.calibration = release.config.calibration.widened(
+        1.1 / (reading.interval.high - reading.interval.low)
+    )
     analysis = Analyzer(release).analyze(pixels)
     assert_declined(analysis, "almost any vCDR")
     assert analysis.corrected(analysis.draft).vcdr == reading.vcdr

@@ -54,6 +54,13 @@ def test_the_release_of_0_3_0_reads_as_it_did(stored, root):
     assert [row.vcdr, *row.interval] == pytest.approx(list(map(float, line[4:7])), abs=2e-3)  # OpenCV versions differ
 
 
+def test_the_release_of_0_5_0_reads_as_it_did_and_keeps_its_digest(stored, root):
+    analyzer = Analyzer.from_pretrained(stored("release-4.json", "d2544e6"))
+    analysis = analyzer.analyze(root / "tests/stored/photos/left.jpg")
+    assert (analysis.status, analyzer.release.digest) == ("ok", "0215f105392c")
+    assert [analysis.vcdr, *analysis.interval] == pytest.approx([0.4227, 0.3652, 0.5272], abs=2e-3)
+
+
 def test_the_release_of_0_4_0_reads_as_it_did_and_has_no_fovea(stored, root):
     analyzer = Analyzer.from_pretrained(stored("release-3.json", "9f68c72"))
     analysis = analyzer.analyze(root / "tests/stored/photos/left.jpg")

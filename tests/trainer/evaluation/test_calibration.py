@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from trainer.release.calibrate import MIN_READINGS, Difference, Reading, calibrate, rescale
+from trainer.release.trial import Trial
 
 
 @pytest.fixture
@@ -39,6 +40,26 @@ def test_repeats_teach_a_doubt_that_the_labelled_photographs_never_show(parent, 
     fitted = calibrate(readings, repeats, parent.familiar)
     assert fitted.half_width(soft) / fitted.half_width(clear) == pytest.approx(3, rel=0.2)
     assert fitted.source_left_out["hard"].share < 0.6 < 0.95 < fitted.source_left_out["easy"].share
+
+
+def test_what_graders_differ_by_does_not_grow_with_a_photographs_doubts(parent, reading):
+    rng, clear = np.random.default_rng(3), reading.evidence
+    noise = [(clear, 0.01), (replace(clear, cup_softness=4 * clear.cup_softness), 0.04)]
+    readings = [Reading("a", e, e.vcdr + rng.normal(0, np.hypot(sd, 0.04))) for e, sd in noise * 500]
+    repeats = [Difference("repeat", (e, e), rng.normal(0, sd)) for e, sd in noise * 1000]
+    fitted = calibrate(readings, repeats, parent.familiar)
+    assert [fitted.half_width(e) for e, _ in noise] == pytest.approx([0.068, 0.093], rel=0.1)
+    assert fitted.graders == pytest.approx(1.645 * 0.04, rel=0.1)
+
+
+@pytest.mark.parametrize("deviation", [0.005, 0.15])
+def test_a_fine_tune_declines_no_clear_photograph_however_its_graders_scatter(analyzer, reading, deviation):
+    rng, parent, config = np.random.default_rng(4), analyzer.release.config, analyzer.release.config.model_copy()
+    readings = [Reading("mine", reading.evidence, reading.vcdr + rng.normal(0, deviation)) for _ in range(20)]
+    Trial(readings=readings).fit(config, parent.calibration.familiar, parent)
+    low, high = config.calibration.interval(reading.evidence)
+    assert high - low < config.thresholds.useless_interval_width
+    assert 0.5 <= config.thresholds.useless_interval_width <= 0.9
 
 
 def test_a_few_readings_rescale_the_parents_interval(parent, reading):
