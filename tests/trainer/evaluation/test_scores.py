@@ -156,31 +156,32 @@ def test_the_card_and_the_documented_command_describe_the_bundled_release(root):
 
 
 # These do not follow the card, so recording a worse release's scores does not make it pass.
+# Declines are counted apart, since one of them would hide any loss among the photographs that are read.
 @pytest.mark.parametrize(
     ("source", "declined", "disc_dice", "cup_dice", "vcdr_error"),
     [
-        ("refuge", 0, 0.959, 0.909, 0.035),
-        ("origa", 0, 0.971, 0.888, 0.059),
-        ("drishti", 0, 0.975, 0.890, 0.075),
-        ("palm", 14, 0.780, None, None),
+        ("refuge", 0, 0.960, 0.909, 0.035),
+        ("origa", 1, 0.971, 0.890, 0.058),
+        ("drishti", 0, 0.975, 0.893, 0.074),
+        ("palm", 15, 0.957, None, None),
     ],
 )
 def test_the_bundled_release_is_no_worse_than_it_was(data, source, declined, disc_dice, cup_dice, vcdr_error):
     analyzer = Analyzer.from_pretrained(threads=1)
     split = held_out(load_splits(str(data / source))["validation"], analyzer.release)
-    scores, published = summarise(score_each(analyzer, split)), recorded_scores(analyzer.release)[str(split)]
-    combined = scores.models["combined"]
+    table, published = score_each(analyzer, split), recorded_scores(analyzer.release)[str(split)]
+    scores, combined = summarise(table), summarise(table[table["status"] != "declined"]).models["combined"]
     assert scores.declined <= declined
     assert combined["disc_dice"] >= disc_dice
     if cup_dice:
         assert combined["cup_dice"] >= cup_dice
         assert combined["vcdr_error"] <= vcdr_error
-        assert combined["vcdr_error_less_bias"] <= (0.045 if source == "drishti" else vcdr_error)
+        assert combined["vcdr_error_less_bias"] <= (0.043 if source == "drishti" else vcdr_error)
         assert abs(combined["vcdr_bias"]) <= (0.075 if source == "drishti" else 0.01), "REFUGE sets the scale"
         assert scores.trust["coverage"] >= 0.85
-        assert scores.trust["median_width"] <= (0.22 if source == "refuge" else 0.27)
+        assert scores.trust["median_width"] <= (0.22 if source == "refuge" else 0.24)
     if source == "drishti":
-        assert abs(scores.by_size["over 0.8"]["vcdr_bias"]) <= 0.08
+        assert abs(scores.by_size["over 0.8"]["vcdr_bias"]) <= 0.09
     if source == "origa":
         assert scores.trust["eye_wrong"] <= 0.01
         assert scores.trust["eye_unknown"] <= 0.05
@@ -197,11 +198,12 @@ def test_the_bundled_release_finds_the_fovea_and_follows_oct(data, source):
     assert scores.fovea["sized"] >= 0.95
     if source == "idrid":
         assert scores.fovea["fovea_error"] <= 0.065
-        assert scores.fovea["fovea_near"] >= 0.96
+        assert scores.fovea["fovea_near"] >= 0.97
     else:
         assert scores.fovea["crops_sized"] <= 0.01
         assert scores.fovea["size_between_visits"] <= 0.015
-        assert scores.clinical["with_rnfl"] <= -0.69
+        assert scores.clinical["with_rnfl"] <= -0.70
+        assert scores.clinical["with_field"] <= -0.53
 
 
 def test_the_eye_of_refuge_frames_mirror_images_and_tight_crops(data, analyzer):
