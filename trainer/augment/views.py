@@ -184,7 +184,7 @@ def _look(sample: Sample, from_grid: Floats, size: int) -> LabelledView:
         None if sample.left_eye is None else sample.left_eye != mirrored,
         glaucoma=sample.glaucoma,
         fovea=None if sample.fovea is None else to_grid @ [*sample.fovea, 1],
-        features=sample.features and sample.features.seen(from_grid, size),
+        features=sample.features.seen(from_grid, size) if sample.features else None,
     )
 
 

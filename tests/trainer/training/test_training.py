@@ -14,7 +14,7 @@ from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from fundus_demo import Analyzer
-from fundus_demo.core.geometry import Box, Outline
+from fundus_demo.core.geometry import Box, Outline, frame_of
 from fundus_demo.core.masks import disc_and_cup, paint
 from fundus_demo.models import roi
 from fundus_demo.models.segmenter import segment
@@ -105,15 +105,16 @@ def test_onnx_agrees_with_torch(release, pixels, reading, which, name):
     recipe = Recipe.model_validate(opened.config.training["recipe"])
     size = opened.config.input_sizes[name]
     view = roi.standardise(roi.crop(pixels, reading.roi, size, size))[None]
-    with torch.no_grad():
-        expected = open_network(name, opened.folder / USUAL_FILES[name].checkpoint, recipe).eval()(
-            torch.from_numpy(view)
-        )
+    network = open_network(name, opened.folder / USUAL_FILES[name].checkpoint, recipe).eval().requires_grad_(False)
     session = onnxruntime.InferenceSession(opened.read(f"{name}.onnx"), providers=["CPUExecutionProvider"])
-    for found, wanted in zip(session.run(None, {"pixels": view}), expected, strict=True):
+    whole = roi.standardise(roi.crop(pixels, frame_of(pixels), size, size))[None]
+    for number, output in enumerate(network.outputs):
+        seen = whole if output == "fovea_xy" else view  # the ROI shows no fovea, so its point is arbitrary there
+        found, wanted = session.run([output], {"pixels": seen})[0], network(torch.from_numpy(seen))[number]
         # The ONNX file rounds its kernels: to half precision, or in the bundled release to 7 bits.
         errors = np.abs(found - wanted.numpy()) / max(wanted.abs().max().item(), 1)
-        assert errors.mean() < (0.02 if found.size > 2 else 0.06) if recipe.int8 else errors.max() < 0.01
+        limit = 0.005 if output == "fovea_xy" else 0.02 if found.size > 2 else 0.06
+        assert errors.mean() < limit if recipe.int8 else errors.max() < 0.01
 
 
 def test_stock_ultralytics_opens_and_runs_the_checkpoints(release, pixels, reading, tmp_path):
