@@ -116,8 +116,10 @@ def _fit(readings: list[Reading], differences: list[Difference], familiar: Famil
         squares = (deviations / np.exp(log_scales)) ** 2
         return log_scales + (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(squares / DEGREES_OF_FREEDOM)
 
+    cuts = [len(names), len(names) + 3]
+
     def loss(parameters: Floats) -> float:
-        slopes, (shift, level, graders), levels = np.split(parameters, [len(names), len(names) + 3])
+        slopes, (shift, level, graders), levels = np.split(parameters, cuts)
         of_pairs = np.logaddexp(2 * first @ slopes, 2 * second @ slopes) / 2 + levels[kind]
         both = np.logaddexp(2 * (own @ slopes + level), 2 * graders) / 2
         of_readings = weights @ surprise(errors - shift, both) + GRADERS_COST * np.exp(2 * (graders - both)).mean()
@@ -126,9 +128,9 @@ def _fit(readings: list[Reading], differences: list[Difference], familiar: Famil
 
     # More doubt never narrows an interval, whatever a small validation set suggests.
     bounds = [(0, None)] * len(names) + [(None, None)] * (3 + len(kinds))
-    best = minimize(loss, [0.1] * len(names) + [0] + [-3] * (2 + len(kinds)), bounds=bounds).x.round(5).tolist()
-    shift, level, graders = best[len(names) : len(names) + 3]
-    spread = {"constant": level} | {name: weight for name, weight in zip(names, best, strict=False) if weight}
+    best = minimize(loss, [0.1] * len(names) + [0] + [-3] * (2 + len(kinds)), bounds=bounds).x.round(5)
+    slopes, (shift, level, graders), _ = (part.tolist() for part in np.split(best, cuts))
+    spread = {"constant": level} | {name: weight for name, weight in zip(names, slopes, strict=True) if weight}
     fitted = Calibration(familiar=familiar, spread=spread, graders=np.exp(graders), shift=(shift, 0))
     # Wide enough for the hardest source, because the next camera may be no easier.
     by_source = ([one for one in readings if one.source == name] for name in sources[counts >= MIN_IN_A_SOURCE])
@@ -137,4 +139,5 @@ def _fit(readings: list[Reading], differences: list[Difference], familiar: Famil
 
 def _conformal_scale(calibration: Calibration, readings: list[Reading]) -> float:
     ratios = [abs(r.true_vcdr - calibration.middle(r.evidence)) / calibration.half_width(r.evidence) for r in readings]
+    # A hair more, so that rounding leaves the reading that sets the scale inside.
     return float(np.quantile(ratios, min(COVERAGE * (1 + 1 / len(ratios)), 1), method="inverted_cdf")) * 1.0001

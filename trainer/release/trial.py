@@ -22,7 +22,7 @@ from trainer.release.calibrate import Difference, Reading, calibrate, rescale
 REVIEW_SHARE, TURNED_SHARE = 0.15, 0.005
 # Of the width's growth with the cup. The rest is real doubt: the eyes with large cups give worse photographs.
 GROWTH_ALLOWED = 0.6
-# A reading is declined at twice the width that marks it, but never under half of the scale, and always at most of it.
+# A reading is declined at twice the width that marks it, kept within these.
 USELESS_WIDTHS = 0.5, 0.9
 MIN_FOR_SHARES = 200
 # The locator finds a disc through a dense cataract, but below this no vessel or margin shows on it.
